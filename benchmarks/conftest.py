@@ -1,0 +1,1 @@
+from tests.conftest import data_dir  # noqa: F401

@@ -1,0 +1,9 @@
+"""Fast exact K-means, clustering of variable-length series, and spoken-word recognition.
+
+The public names are listed in ``__init__.pyi`` and load on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""What every stage stands on: compilation, vectors, threads, files and progress."""

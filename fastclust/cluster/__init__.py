@@ -1,0 +1,1 @@
+"""From a matrix to centres. Nothing here knows of series."""

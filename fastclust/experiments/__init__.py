@@ -1,0 +1,1 @@
+"""The study and the benchmarks, as functions that return plain records."""
