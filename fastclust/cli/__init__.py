@@ -1,0 +1,1 @@
+"""The commands: arguments in; tables, plots and reports out."""
