@@ -1,0 +1,176 @@
+"""Operations across the lanes of a vector."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import lower_builtin, type_callable
+
+from fastclust._runtime.simd.arithmetic import emit_maximum, emit_minimum
+from fastclust._runtime.simd.vector import (
+    I32,
+    WIDTH,
+    Vector,
+    call,
+    indices,
+    join,
+    lane_count,
+    operation,
+    shuffle,
+    split,
+    suffix,
+)
+
+_I64 = ir.IntType(64)
+
+
+@type_callable(operator.getitem)
+def _type_lane(_context: Any) -> Any:
+    return lambda vector, lane: vector.dtype if isinstance(vector, Vector) else None
+
+
+@lower_builtin(operator.getitem, Vector, types.Integer)
+def _lower_lane(_context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    assert signature.args[0].count == 1, "only a vector of one part can be indexed"
+    return builder.extract_element(builder.extract_value(args[0], 0), args[1])
+
+
+@operation
+def splat(_typing: Any, value: Any, lanes: Any = None) -> Any:
+    """A scalar, or a shorter vector, repeated over `lanes` lanes."""
+    if (count := lane_count(lanes)) is None:
+        return None
+    result = Vector(value.dtype if isinstance(value, Vector) else types.unliteral(value), count)
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return join(builder, split(context, builder, args[0], value, result))
+
+    return result(value, lanes or types.none), lower
+
+
+@operation
+def lane_numbers(_typing: Any) -> Any:
+    """0, 1, …, WIDTH - 1 as int32."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        return join(builder, [indices(range(WIDTH))])
+
+    return Vector(types.int32, WIDTH)(), lower
+
+
+def _reduction(vector: Any, emit: Callable[..., Any]) -> Any:
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        combine = functools.partial(emit, builder)
+        part = functools.reduce(combine, split(context, builder, args[0], vector, vector))
+        while half := part.type.count // 2:
+            part = combine(*(shuffle(builder, part, None, range(i, i + half)) for i in (0, half)))
+        return builder.extract_element(part, I32(0))
+
+    return vector.dtype(vector), lower
+
+
+@operation
+def total(_typing: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+    real = isinstance(vector.dtype, types.Float)
+    return _reduction(vector, ir.IRBuilder.fadd if real else ir.IRBuilder.add)
+
+
+@operation
+def least(_typing: Any, vector: Any) -> Any:
+    return _reduction(vector, emit_minimum)
+
+
+@operation
+def greatest(_typing: Any, vector: Any) -> Any:
+    return _reduction(vector, emit_maximum)
+
+
+def _halves(builder: Any, parts: list[Any], run: int) -> list[tuple[Any, Any]]:
+    """Deal each `run` lanes into two halves, packing those of neighbouring parts together."""
+    pairs = zip(parts[::2], parts[1::2], strict=True) if len(parts) > 1 else [(parts[0], None)]
+    lanes = range(parts[0].type.count * min(2, len(parts)))
+    low, high = ([i for i in lanes if i % run // (run // 2) == side] for side in (0, 1))
+    return [(shuffle(builder, a, b, low), shuffle(builder, a, b, high)) for a, b in pairs]
+
+
+@operation
+def two_least(_typing: Any, first: Any, second: Any) -> Any:
+    """The least and second least of every `WIDTH` lanes, given each lane's own two least."""
+    half = Vector(first.dtype, first.count)
+    result = types.UniTuple(half, 2)
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        low, high = (functools.partial(emit, builder) for emit in (emit_minimum, emit_maximum))
+        winners, runners = (split(context, builder, value, first, first) for value in args)
+        run = WIDTH
+        while run > 1:
+            matches, rest = _halves(builder, winners, run), _halves(builder, runners, run)
+            winners = [low(*match) for match in matches]
+            runners = [low(high(*m), low(*r)) for m, r in zip(matches, rest, strict=True)]
+            run //= 2
+        return context.make_tuple(builder, result, [join(builder, winners), join(builder, runners)])
+
+    return result(first, second), lower
+
+
+@operation
+def bits(_typing: Any, mask: Any) -> Any:
+    """A comparison as an integer, with lane 0 in the lowest bit."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        packed = builder.bitcast(builder.extract_value(args[0], 0), ir.IntType(mask.width))
+        return builder.zext(packed, _I64)
+
+    return (types.int64(mask), lower) if mask.count == 1 else None
+
+
+@operation
+def count_bits(_typing: Any, value: Any) -> Any:
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
+
+
+@operation
+def lowest_bit(_typing: Any, value: Any) -> Any:
+    """The position of the lowest set bit; there must be one."""
+    return types.int64(types.int64), lambda _c, b, _s, args: b.cttz(args[0], cgutils.true_bit)
+
+
+def _by_mask(name: str, vector: Any, mask: Any, sources: Callable[[np.ndarray], np.ndarray]) -> Any:
+    """AVX-512 has an instruction for this; elsewhere a table gives each mask's permutation."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        part, chosen = (builder.extract_value(value, 0) for value in args)
+        if WIDTH == 16:
+            function = f"llvm.x86.avx512.mask.{name}.{suffix(part.type)}"
+            return join(builder, [call(builder, function, part.type, part, part, chosen)])
+        table = sources(np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.uint8).tobytes()
+        row_type = ir.VectorType(ir.IntType(8), 8)
+        data = context.insert_const_bytes(builder.module, table, f"{name}_table")
+        number = builder.zext(builder.bitcast(chosen, ir.IntType(8)), I32)
+        row = builder.load(
+            builder.gep(builder.bitcast(data, row_type.as_pointer()), [number]), align=1
+        )
+        order, result = builder.zext(row, ir.VectorType(I32, 8)), part
+        for lane in map(I32, range(8)):
+            element = builder.extract_element(part, builder.extract_element(order, lane))
+            result = builder.insert_element(result, element, lane)
+        return join(builder, [result])
+
+    return vector(vector, mask), lower
+
+
+@operation
+def compress(_typing: Any, vector: Any, mask: Any) -> Any:
+    """The chosen lanes moved to the front; the others hold some of the vector's values."""
+    return _by_mask("compress", vector, mask, lambda chosen: np.argsort(-chosen, kind="stable"))
+
+
+@operation
+def expand(_typing: Any, vector: Any, mask: Any) -> Any:
+    """The inverse of `compress`: the front lanes moved to the chosen places."""
+    return _by_mask("expand", vector, mask, lambda chosen: chosen.cumsum(axis=1) - chosen)

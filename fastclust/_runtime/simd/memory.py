@@ -1,0 +1,177 @@
+"""Moving vectors to and from arrays. ``NUMBA_BOUNDSCHECK=1`` checks every address."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from fastclust._runtime.simd.vector import (
+    I32,
+    WIDTH,
+    Vector,
+    broadcast,
+    call,
+    indices,
+    join,
+    lane_count,
+    operation,
+    split,
+    suffix,
+)
+
+_I64 = ir.IntType(64)
+
+
+class _Memory:
+    """The array that is an operation's first argument."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
+        self.context, self.builder = context, builder
+        self.types, self.args = signature.args, args
+        self.array = context.make_array(self.types[0])(context, builder, args[0])
+        self.alignment = self.types[0].dtype.bitwidth // 8
+
+    def integer(self, position: int) -> Any:
+        return self.context.cast(
+            self.builder, self.args[position], self.types[position], types.intp
+        )
+
+    def address(self, index: Any, extent: Any) -> Any:
+        """The address of the `extent` elements that start at `index`."""
+        builder = self.builder
+        if self.context.enable_boundscheck:
+            with builder.if_then(builder.icmp_signed(">", extent, _I64(0))):
+                for end in (index, builder.add(index, builder.sub(extent, _I64(1)))):
+                    cgutils.do_boundscheck(self.context, builder, end, self.array.nitems)
+        return builder.gep(self.array.data, [index], inbounds=True)
+
+    def parts(self, vector: Vector, extent: Any) -> list[Any]:
+        """Pointers to the parts of a vector that lies at the second argument."""
+        start = self.address(self.integer(1), extent)
+        first = self.builder.bitcast(start, vector.part_type().as_pointer())
+        return [self.builder.gep(first, [_I64(i)]) for i in range(vector.count)]
+
+    def first_lanes(self, vector: Vector) -> tuple[Any, Any]:
+        """The pointer and mask for as many lanes as the third argument says."""
+        builder, count, width = self.builder, self.integer(2), _I64(vector.width)
+        count = builder.select(builder.icmp_signed("<", count, width), count, width)
+        limit = broadcast(builder, builder.trunc(count, I32), vector.width)
+        mask = builder.icmp_signed("<", indices(range(vector.width)), limit)
+        return self.parts(vector, count)[0], mask
+
+
+def _vector_in(array: Any, lanes: Any = None) -> Vector | None:
+    count = lane_count(lanes)
+    return Vector(array.dtype, count) if count and array.layout == "C" else None
+
+
+@operation
+def load(_typing: Any, array: Any, index: Any, lanes: Any = None) -> Any:
+    """``array.flat[index:index + lanes]``."""
+    if (result := _vector_in(array, lanes)) is None:
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory = _Memory(context, builder, signature, args)
+        pointers = memory.parts(result, _I64(result.lanes))
+        return join(builder, [builder.load(p, align=memory.alignment) for p in pointers])
+
+    return result(array, index, lanes or types.none), lower
+
+
+@operation
+def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """``array.flat[index:index + lanes] = vector``."""
+    if array.dtype != vector.dtype or array.layout != "C":
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        memory = _Memory(context, builder, signature, args)
+        parts = split(context, builder, args[2], vector, vector)
+        for part, pointer in zip(parts, memory.parts(vector, _I64(vector.lanes)), strict=True):
+            builder.store(part, pointer, align=memory.alignment)
+
+    return types.none(array, index, vector), lower
+
+
+@operation
+def load_first(_typing: Any, array: Any, index: Any, count: Any) -> Any:
+    """Like `load`, but lanes from `count` on are zero, and their memory is not touched."""
+    if (result := _vector_in(array)) is None:
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory, part = _Memory(context, builder, signature, args), result.part_type()
+        pointer, mask = memory.first_lanes(result)
+        name = f"llvm.masked.load.{suffix(part)}.p0"
+        loaded = call(builder, name, part, pointer, I32(memory.alignment), mask, part(None))
+        return join(builder, [loaded])
+
+    return result(array, index, count), lower
+
+
+@operation
+def store_first(_typing: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
+    """Like `store`, for the first `count` lanes alone. Slow on some targets."""
+    if vector != _vector_in(array):
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        memory, part = _Memory(context, builder, signature, args), builder.extract_value(args[3], 0)
+        pointer, mask = memory.first_lanes(vector)
+        name = f"llvm.masked.store.{suffix(part.type)}.p0"
+        call(builder, name, ir.VoidType(), part, pointer, I32(memory.alignment), mask)
+
+    return types.none(array, index, count, vector), lower
+
+
+def _elements(memory: _Memory, starts: Vector, offset: Any) -> list[Any]:
+    """The element `offset` places past each lane of the second argument."""
+    builder, elements = memory.builder, []
+    for part in split(memory.context, builder, memory.args[1], starts, starts):
+        for lane in range(starts.width):
+            start = builder.sext(builder.extract_element(part, I32(lane)), _I64)
+            elements.append(builder.load(memory.address(builder.add(start, offset), _I64(1))))
+    return elements
+
+
+@operation
+def gather(_typing: Any, array: Any, where: Any) -> Any:
+    """``array.flat[where]``, for a vector of indices."""
+    result = Vector(array.dtype, where.lanes)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = [result.part_type()(ir.Undefined)] * result.count
+        for i, element in enumerate(
+            _elements(_Memory(context, builder, signature, args), where, _I64(0))
+        ):
+            part, lane = divmod(i, result.width)
+            parts[part] = builder.insert_element(parts[part], element, I32(lane))
+        return join(builder, parts)
+
+    return result(array, where), lower
+
+
+@operation
+def spread(_typing: Any, array: Any, starts: Any, offset: Any) -> Any:
+    """``array.flat[start + offset]`` for each lane of `starts`, repeated `WIDTH` times."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory = _Memory(context, builder, signature, args)
+        elements = _elements(memory, starts, memory.integer(2))
+        return join(builder, [broadcast(builder, element, WIDTH) for element in elements])
+
+    return Vector(array.dtype, starts.lanes * WIDTH)(array, starts, offset), lower
+
+
+@operation
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching ``array.flat[index]`` into the cache. Any index is safe."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        memory = _Memory(context, builder, signature, args)
+        address = builder.gep(memory.array.data, [memory.integer(1)])
+        pointer = builder.bitcast(address, cgutils.voidptr_t)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+
+    return types.none(array, index), lower

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import kernel
+from fastclust._runtime.simd import WIDTH
+
+TWO, FOUR = 2 * WIDTH, 4 * WIDTH
+rng = np.random.default_rng(0)
+
+
+@kernel
+def _arithmetic(a, b, out):
+    x, y = simd.load(a, 0, TWO), simd.load(b, 0)
+    z = simd.fma(x, y, 2) - 1.5 * simd.sqrt(simd.maximum(x, 0))
+    z += simd.select(x < y, simd.minimum(x, -y[1]), 7) / 2
+    simd.store(out, 0, z)
+    return simd.total(z), simd.least(z), simd.greatest(z)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_arithmetic_repeats_scalars_and_short_vectors(dtype):
+    a, b, out = (rng.normal(size=n * WIDTH).astype(dtype) for n in (2, 1, 2))
+    summary = _arithmetic(a, b, out)
+    y = np.tile(b, 2)
+    want = a * y + 2 - 1.5 * np.sqrt(a.clip(0)) + np.where(a < y, np.minimum(a, -b[1]), 7) / 2
+    np.testing.assert_allclose(out, want, atol=1e-5)
+    np.testing.assert_allclose(summary, [want.sum(), want.min(), want.max()], atol=1e-4)
+
+
+@kernel
+def _squeeze(values, flags, packed, restored):
+    mask = simd.load(flags, 0) != 0
+    simd.store(packed, 0, simd.compress(simd.load(values, 0), mask))
+    simd.store(restored, 0, simd.select(mask, simd.expand(simd.load(packed, 0), mask), 0))
+    return simd.count_bits(simd.bits(mask)), simd.lowest_bit(simd.bits(mask) | 1 << WIDTH)
+
+
+def test_expand_undoes_compress():
+    for _ in range(200):
+        values, flags, packed, restored = rng.integers(1, 99, (4, WIDTH), dtype=np.int32)
+        flags &= 1
+        count, first = _squeeze(values, flags, packed, restored)
+        assert packed[:count].tolist() == values[flags == 1].tolist()
+        assert restored.tolist() == (values * flags).tolist()
+        assert first == [*flags, 1].index(1)
+
+
+@kernel
+def _products(rows, starts, panel, out):
+    zero = simd.splat(np.int32(0), FOUR)
+    dots = simd.pair_dot(simd.spread(rows, simd.load(starts, 0, 4), 1), simd.load(panel, 0), zero)
+    first, second = simd.two_least(dots, zero + (2**31 - 1))
+    simd.store(out, 0, first)
+    simd.store(out, 4, second)
+
+
+def test_two_least_of_pair_products():
+    rows, panel = (rng.integers(-30000, 30000, (n, 2), dtype=np.int16) for n in (20, WIDTH))
+    starts, out = np.array([7, 0, 18, 3]), np.empty((2, 4), np.int32)
+    _products(rows.view(np.int32), starts, panel.view(np.int32), out)
+    want = np.sort(rows[starts + 1].astype(int) @ panel.T.astype(int))[:, :2]
+    assert out.T.tolist() == want.tolist()
+
+
+@kernel
+def _round_some(values, count, out):
+    rounded = simd.round_to_int(simd.convert(simd.load_first(values, 0, count), np.float32))
+    simd.store_first(out, 0, count, rounded + simd.gather(out, simd.lane_numbers() & 1))
+
+
+def test_partial_vectors_touch_only_their_lanes():
+    out = np.array([10, 20, 30, 40], np.int32)
+    _round_some(np.array([-1.6, 0.4, 2.7]), 3, out)
+    assert out.tolist() == [8, 20, 13, 40]
