@@ -1,0 +1,1 @@
+"""Series of any length in, rows of one length out."""
