@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from fastclust import __version__
-from fastclust.cli.options import seed
+from fastclust.cli.options import add_shared_arguments
 from fastclust.cli.output import note
 
 
@@ -79,15 +79,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         note(f"fastclust: error: {_one_line(error)}")
         return 1
     return status
-
-
-def add_shared_arguments(parser: argparse.ArgumentParser, *, seeded: bool = True) -> None:
-    """Add ``--json`` and, for a command that draws random numbers, ``--seed``."""
-    parser.add_argument("--json", action="store_true", help="print one JSON object, not text")
-    if seeded:
-        parser.add_argument(
-            "--seed", type=seed, default=0, help="seed of the random numbers (default: 0)"
-        )
 
 
 def _run(argv: list[str]) -> int:

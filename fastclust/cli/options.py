@@ -1,4 +1,4 @@
-"""Types of argument that several commands share; each is an argparse ``type=``."""
+"""Options that several commands share, and checks for argparse's ``type=``."""
 
 import argparse
 from pathlib import Path
@@ -6,6 +6,25 @@ from pathlib import Path
 from fastclust._runtime.files import check_writable
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps", ".webp", ".tif", ".tiff")
+
+
+def add_shared_arguments(
+    parser: argparse.ArgumentParser, *, seeded: bool = True, inherit: bool = False
+) -> None:
+    """Add ``--json`` and ``--seed``. With `inherit`, they default to the parent command's."""
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        default=argparse.SUPPRESS if inherit else False,
+        help="print one JSON object instead of text",
+    )
+    if seeded:
+        parser.add_argument(
+            "--seed",
+            type=seed,
+            default=argparse.SUPPRESS if inherit else 0,
+            help="seed of the random numbers (default: 0)",
+        )
 
 
 def positive_int(text: str) -> int:

@@ -27,7 +27,7 @@ _TAKES = 10
 class ArabicDigits:
     """Records of 13 MFCCs per frame, the digit spoken in each, and its speaker.
 
-    Speakers 0 to 65 are in the training file and 66 to 87 in the test file; in each, men come first.
+    The training file has speakers 0 to 65 and the test file 66 to 87; in each, men come first.
     """
 
     series: Ragged

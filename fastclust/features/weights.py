@@ -88,7 +88,7 @@ def _fill_terms(
 
 
 def _gram_polynomials(n_frames: int, degree: int, x: np.ndarray) -> np.ndarray:
-    """``q_k(x)`` for k up to `degree`, from ``b_{k+1} q_{k+1} = (x - middle) q_k - b_k q_{k-1}``."""
+    """``q_k(x)`` up to `degree`, from ``b_{k+1} q_{k+1} = (x - middle) q_k - b_k q_{k-1}``."""
     q = np.empty((degree + 1, len(x)))
     q[0] = n_frames**-0.5
     b = _recurrence(n_frames, degree)
