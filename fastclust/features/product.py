@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from fastclust._runtime.jit import frozen, kernel
-from fastclust._runtime.simd import WIDTH, convert, fma, load, splat, spread, store
+from fastclust._runtime.jit import frozen, inline, kernel
+from fastclust._runtime.simd import WIDTH, convert, fma, load, prefetch, splat, spread, store
 
 _CHANNELS = 4
 _TILE = _CHANNELS * WIDTH
+# Series of one length lie scattered in memory, so a later one is fetched during each one's sums.
+_LOOKAHEAD = 2
 
 
 def pack(weights: np.ndarray) -> np.ndarray:
@@ -36,7 +38,7 @@ class Product:
         )
 
     def add(self, members: np.ndarray, panels: np.ndarray, frames: range, points: range) -> None:
-        """Add the share of `frames` in `points`, for the series in `members`; frame 0 comes first."""
+        """Add the share of `frames` in `points` for each of `members`, starting from frame 0."""
         _multiply(self._arrays, members, panels, frames.start, points.start, points.stop)
 
 
@@ -50,19 +52,31 @@ def _multiply(
     stop_point: int,
 ) -> None:
     values, offsets, channels, tile, out = arrays
-    n_channels = values.shape[1]
-    for series in members:
+    _, n_channels, n_points = out.shape
+    for position, series in enumerate(members):
+        later = members[min(position + _LOOKAHEAD, len(members) - 1)]
         start = offsets[series] + first_frame
         for panel in range(len(panels)):
             weights, point = panels[panel], first_point + panel * WIDTH
+            upcoming = (offsets[later] + first_frame) * n_channels
             for channel in range(0, n_channels, _CHANNELS):
                 columns = load(channels, channel, _CHANNELS)
+                rows = min(_CHANNELS, n_channels - channel)
                 sums = splat(0.0, _TILE)
                 for frame in range(len(weights)):
                     samples = spread(values, columns, (start + frame) * n_channels)
                     sums = fma(convert(samples, np.float64), load(weights, frame * WIDTH), sums)
+                    prefetch(values, upcoming)
+                    upcoming += rows
                 store(tile, 0, sums)
-                for row in range(min(_CHANNELS, n_channels - channel)):
-                    target = out[series, channel + row, point:stop_point]
-                    for lane in range(min(WIDTH, len(target))):
-                        target[lane] = tile[row, lane] + (target[lane] if first_frame else 0.0)
+                for row in range(rows):
+                    prefetch(out, (later * n_channels + channel + row) * n_points + point)
+                    _deposit(
+                        tile[row], out[series, channel + row, point:stop_point], first_frame > 0
+                    )
+
+
+@inline
+def _deposit(sums: np.ndarray, target: np.ndarray, add: bool) -> None:
+    for lane in range(min(WIDTH, len(target))):
+        target[lane] = sums[lane] + (target[lane] if add else 0.0)
