@@ -1,0 +1,1 @@
+"""Dynamic time warping: distances, paths, barycentres and K-means under them."""
