@@ -9,6 +9,7 @@ Arrays are C-contiguous and addressed by flat index.
 
 from fastclust._runtime.simd.arithmetic import (
     convert,
+    exact_fma,
     fma,
     maximum,
     minimum,
@@ -20,9 +21,11 @@ from fastclust._runtime.simd.arithmetic import (
 )
 from fastclust._runtime.simd.lanes import (
     bits,
+    bits_of_each,
     compress,
     count_bits,
     expand,
+    from_bits,
     greatest,
     lane_numbers,
     least,
@@ -35,28 +38,35 @@ from fastclust._runtime.simd.memory import (
     gather,
     load,
     load_first,
+    lookup,
     prefetch,
     spread,
     store,
     store_first,
 )
-from fastclust._runtime.simd.vector import REGISTERS, WIDTH
+from fastclust._runtime.simd.vector import NATIVE, REGISTERS, WIDTH, aligned
 
 __all__ = [
+    "NATIVE",
     "REGISTERS",
     "WIDTH",
+    "aligned",
     "bits",
+    "bits_of_each",
     "compress",
     "convert",
     "count_bits",
+    "exact_fma",
     "expand",
     "fma",
+    "from_bits",
     "gather",
     "greatest",
     "lane_numbers",
     "least",
     "load",
     "load_first",
+    "lookup",
     "lowest_bit",
     "maximum",
     "minimum",

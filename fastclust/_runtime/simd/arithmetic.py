@@ -1,7 +1,6 @@
 """Operations that treat each lane alone."""
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,6 +12,7 @@ from fastclust._runtime.simd.vector import (
     I32,
     IS_X86,
     NATIVE,
+    Emit,
     Vector,
     call,
     join,
@@ -21,8 +21,6 @@ from fastclust._runtime.simd.vector import (
     split,
     suffix,
 )
-
-Emit = Callable[..., Any]
 
 
 def _is_float(part: Any) -> bool:
@@ -127,6 +125,12 @@ def fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @operation
+def exact_fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c`` with one rounding, however slow the target makes that."""
+    return _lanewise(_llvm("fma"), a, b, c)
+
+
+@operation
 def sqrt(_typing: Any, a: Any) -> Any:
     return _lanewise(_llvm("sqrt"), a)
 
@@ -159,6 +163,8 @@ def _change_type(vector: Any, kind: Any, instruction: str) -> Any:
 def convert(_typing: Any, vector: Any, kind: Any) -> Any:
     """The same values as `kind`, such as ``np.float32``. Integers count as signed."""
     given, wanted = vector.dtype, kind.instance_type
+    if given == wanted:
+        return _change_type(vector, kind, "bitcast")
     wider = wanted.bitwidth > given.bitwidth
     instruction = {
         (True, True): "fpext" if wider else "fptrunc",

@@ -20,6 +20,7 @@ from fastclust._runtime.simd.vector import (
     join,
     lane_count,
     operation,
+    permute,
     shuffle,
     split,
     suffix,
@@ -53,13 +54,15 @@ def splat(_typing: Any, value: Any, lanes: Any = None) -> Any:
 
 
 @operation
-def lane_numbers(_typing: Any) -> Any:
-    """0, 1, …, WIDTH - 1 as int32."""
+def lane_numbers(_typing: Any, lanes: Any = None) -> Any:
+    """0, 1, … as int32, for up to `WIDTH` lanes."""
+    if (count := lane_count(lanes)) is None or count > WIDTH:
+        return None
 
     def lower(_context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
-        return join(builder, [indices(range(WIDTH))])
+        return join(builder, [indices(range(count))])
 
-    return Vector(types.int32, WIDTH)(), lower
+    return Vector(types.int32, count)(lanes or types.none), lower
 
 
 def _reduction(vector: Any, emit: Callable[..., Any]) -> Any:
@@ -130,6 +133,33 @@ def bits(_typing: Any, mask: Any) -> Any:
 
 
 @operation
+def bits_of_each(_typing: Any, mask: Any) -> Any:
+    """The `bits` of every `WIDTH` lanes of a long comparison, as a vector of int32."""
+    result = Vector(types.int32, mask.count)
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        packed = result.part_type()(ir.Undefined)
+        for lane, part in enumerate(split(context, builder, args[0], mask, mask)):
+            number = builder.zext(builder.bitcast(part, ir.IntType(mask.width)), I32)
+            packed = builder.insert_element(packed, number, I32(lane))
+        return join(builder, [packed])
+
+    return result(mask), lower
+
+
+@operation
+def from_bits(_typing: Any, value: Any) -> Any:
+    """The inverse of `bits`."""
+    result = Vector(types.boolean, WIDTH)
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        packed = builder.trunc(args[0], ir.IntType(WIDTH))
+        return join(builder, [builder.bitcast(packed, result.part_type())])
+
+    return result(types.int64), lower
+
+
+@operation
 def count_bits(_typing: Any, value: Any) -> Any:
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 
@@ -155,18 +185,14 @@ def _by_mask(name: str, vector: Any, mask: Any, sources: Callable[[np.ndarray], 
         row = builder.load(
             builder.gep(builder.bitcast(data, row_type.as_pointer()), [number]), align=1
         )
-        order, result = builder.zext(row, ir.VectorType(I32, 8)), part
-        for lane in map(I32, range(8)):
-            element = builder.extract_element(part, builder.extract_element(order, lane))
-            result = builder.insert_element(result, element, lane)
-        return join(builder, [result])
+        return join(builder, [permute(builder, part, builder.zext(row, ir.VectorType(I32, 8)))])
 
     return vector(vector, mask), lower
 
 
 @operation
 def compress(_typing: Any, vector: Any, mask: Any) -> Any:
-    """The chosen lanes moved to the front; the others hold some of the vector's values."""
+    """The chosen lanes, of four bytes each, moved to the front."""
     return _by_mask("compress", vector, mask, lambda chosen: np.argsort(-chosen, kind="stable"))
 
 

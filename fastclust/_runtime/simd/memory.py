@@ -7,7 +7,9 @@ from numba.core import cgutils, types
 
 from fastclust._runtime.simd.vector import (
     I32,
+    NATIVE,
     WIDTH,
+    Emit,
     Vector,
     broadcast,
     call,
@@ -15,11 +17,13 @@ from fastclust._runtime.simd.vector import (
     join,
     lane_count,
     operation,
+    permute,
     split,
     suffix,
 )
 
 _I64 = ir.IntType(64)
+_SHORT_TABLE = {4: 0, 8: 32, 16: 128}[NATIVE]
 
 
 class _Memory:
@@ -51,13 +55,17 @@ class _Memory:
         first = self.builder.bitcast(start, vector.part_type().as_pointer())
         return [self.builder.gep(first, [_I64(i)]) for i in range(vector.count)]
 
-    def first_lanes(self, vector: Vector) -> tuple[Any, Any]:
-        """The pointer and mask for as many lanes as the third argument says."""
-        builder, count, width = self.builder, self.integer(2), _I64(vector.width)
-        count = builder.select(builder.icmp_signed("<", count, width), count, width)
-        limit = broadcast(builder, builder.trunc(count, I32), vector.width)
-        mask = builder.icmp_signed("<", indices(range(vector.width)), limit)
-        return self.parts(vector, count)[0], mask
+    def on_first_lanes(self, vector: Vector, whole: Emit, masked: Emit) -> None:
+        """Emit `whole(pointer)` if the third argument counts every lane, else the masked form."""
+        builder, count = self.builder, self.integer(2)
+        is_whole = builder.icmp_signed(">=", count, _I64(vector.width))
+        with builder.if_else(is_whole, likely=True) as (then, otherwise):
+            with then:
+                whole(self.parts(vector, _I64(vector.width))[0])
+            with otherwise:
+                limit = broadcast(builder, builder.trunc(count, I32), vector.width)
+                mask = builder.icmp_signed("<", indices(range(vector.width)), limit)
+                masked(self.parts(vector, count)[0], I32(self.alignment), mask)
 
 
 def _vector_in(array: Any, lanes: Any = None) -> Vector | None:
@@ -95,32 +103,38 @@ def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @operation
-def load_first(_typing: Any, array: Any, index: Any, count: Any) -> Any:
+def load_first(_typing: Any, array: Any, index: Any, count: Any, lanes: Any = None) -> Any:
     """Like `load`, but lanes from `count` on are zero, and their memory is not touched."""
-    if (result := _vector_in(array)) is None:
+    if (result := _vector_in(array, lanes)) is None or result.count > 1:
         return None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         memory, part = _Memory(context, builder, signature, args), result.part_type()
-        pointer, mask = memory.first_lanes(result)
-        name = f"llvm.masked.load.{suffix(part)}.p0"
-        loaded = call(builder, name, part, pointer, I32(memory.alignment), mask, part(None))
-        return join(builder, [loaded])
+        name, loaded = f"llvm.masked.load.{suffix(part)}.p0", cgutils.alloca_once(builder, part)
+        memory.on_first_lanes(
+            result,
+            lambda pointer: builder.store(builder.load(pointer, align=memory.alignment), loaded),
+            lambda *place: builder.store(call(builder, name, part, *place, part(None)), loaded),
+        )
+        return join(builder, [builder.load(loaded)])
 
-    return result(array, index, count), lower
+    return result(array, index, count, lanes or types.none), lower
 
 
 @operation
 def store_first(_typing: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
-    """Like `store`, for the first `count` lanes alone. Slow on some targets."""
-    if vector != _vector_in(array):
+    """Like `store`, for the first `count` lanes alone."""
+    if array.dtype != vector.dtype or array.layout != "C" or vector.count > 1:
         return None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         memory, part = _Memory(context, builder, signature, args), builder.extract_value(args[3], 0)
-        pointer, mask = memory.first_lanes(vector)
         name = f"llvm.masked.store.{suffix(part.type)}.p0"
-        call(builder, name, ir.VoidType(), part, pointer, I32(memory.alignment), mask)
+        memory.on_first_lanes(
+            vector,
+            lambda pointer: builder.store(part, pointer, align=memory.alignment),
+            lambda *place: call(builder, name, ir.VoidType(), part, *place),
+        )
 
     return types.none(array, index, count, vector), lower
 
@@ -135,21 +149,46 @@ def _elements(memory: _Memory, starts: Vector, offset: Any) -> list[Any]:
     return elements
 
 
+def _gather(memory: _Memory, where: Vector, result: Vector) -> list[Any]:
+    parts = [result.part_type()(ir.Undefined)] * result.count
+    for i, element in enumerate(_elements(memory, where, _I64(0))):
+        part, lane = divmod(i, result.width)
+        parts[part] = memory.builder.insert_element(parts[part], element, I32(lane))
+    return parts
+
+
 @operation
 def gather(_typing: Any, array: Any, where: Any) -> Any:
     """``array.flat[where]``, for a vector of indices."""
     result = Vector(array.dtype, where.lanes)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        parts = [result.part_type()(ir.Undefined)] * result.count
-        for i, element in enumerate(
-            _elements(_Memory(context, builder, signature, args), where, _I64(0))
-        ):
-            part, lane = divmod(i, result.width)
-            parts[part] = builder.insert_element(parts[part], element, I32(lane))
-        return join(builder, parts)
+        return join(builder, _gather(_Memory(context, builder, signature, args), where, result))
 
     return result(array, where), lower
+
+
+@operation
+def lookup(_typing: Any, table: Any, where: Any) -> Any:
+    """`gather` from a table of whole vectors. A short table is searched in registers."""
+    result = Vector(table.dtype, WIDTH)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory, part = _Memory(context, builder, signature, args), result.part_type()
+        found, size = cgutils.alloca_once(builder, part), memory.array.nitems
+        wanted = builder.extract_value(args[1], 0)
+        is_short = builder.icmp_signed("<=", size, _I64(_SHORT_TABLE))
+        with builder.if_else(is_short) as (short, long):
+            with short, cgutils.for_range_slice(builder, _I64(0), size, _I64(WIDTH)) as (at, _):
+                pointer = builder.bitcast(memory.address(at, _I64(WIDTH)), part.as_pointer())
+                entries = permute(builder, builder.load(pointer, align=memory.alignment), wanted)
+                here = builder.icmp_signed(">=", wanted, broadcast(builder, builder.trunc(at, I32), WIDTH))
+                builder.store(builder.select(here, entries, builder.load(found)), found)
+            with long:
+                builder.store(_gather(memory, where, result)[0], found)
+        return join(builder, [builder.load(found)])
+
+    return result(table, where), lower
 
 
 @operation

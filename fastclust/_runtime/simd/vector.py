@@ -1,8 +1,11 @@
 """The vector type, and what the target offers for it."""
 
+import ctypes
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
@@ -20,6 +23,14 @@ WIDTH = max(8, NATIVE)
 REGISTERS = (16 if IS_X86 and NATIVE < 16 else 32) * NATIVE // WIDTH
 
 I32 = ir.IntType(32)
+#: A function that writes LLVM instructions.
+Emit = Callable[..., Any]
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64)
 
 
 class Vector(types.Type):
@@ -78,6 +89,19 @@ def broadcast(builder: Any, scalar: Any, width: int) -> Any:
 def shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
     second = ir.Constant(first.type, ir.Undefined) if second is None else second
     return builder.shuffle_vector(first, second, indices(lanes))
+
+
+def permute(builder: Any, part: Any, order: Any) -> Any:
+    """``part[order % WIDTH]``, for elements of four bytes."""
+    if NATIVE == WIDTH:
+        name = "llvm.x86.avx512.permvar.si.512" if WIDTH == 16 else "llvm.x86.avx2.permd"
+        moved = call(builder, name, order.type, builder.bitcast(part, order.type), order)
+        return builder.bitcast(moved, part.type)
+    result, order = part, builder.and_(order, order.type(WIDTH - 1))
+    for lane in map(I32, range(WIDTH)):
+        element = builder.extract_element(part, builder.extract_element(order, lane))
+        result = builder.insert_element(result, element, lane)
+    return result
 
 
 def indices(values: Sequence[int]) -> Any:

@@ -1,0 +1,94 @@
+"""The rules that every K-means here follows, whatever it measures distance by."""
+
+import math
+import numbers
+import warnings
+
+import numpy as np
+
+from fastclust._runtime.jit import inline
+
+RandomState = int | np.random.RandomState | np.random.Generator | None
+
+INIT_METHODS = ("k-means++", "random")
+MAX_CLUSTERS = 2**24
+MAX_RESTARTS = 10**8
+#: The most candidates that k-means++ weighs for one centre: one vector on any target.
+MAX_TRIALS = 8
+
+
+class FewClustersWarning(UserWarning):
+    """Fewer clusters hold rows than were asked for."""
+
+
+def check_count(name: str, value: object, most: float = 2**62) -> int:
+    """A whole number from 1 to `most`, as an int."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number of 1 or more, not {value!r}")
+    if value < 1:
+        raise ValueError(f"{name} must be a whole number of 1 or more, not {value}")
+    if value > most:
+        raise ValueError(f"{name} must be at most {most:,}, not {value:,}")
+    return int(value)
+
+
+def check_clusters(n_clusters: object, n_rows: int) -> int:
+    k = check_count("n_clusters", n_clusters, MAX_CLUSTERS)
+    if k > n_rows:
+        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}: too few rows")
+    return k
+
+
+def check_tolerance(tol: float) -> float:
+    if not isinstance(tol, float | numbers.Real) or not 0 <= tol < math.inf:
+        raise ValueError(f"tol must be a finite number of 0 or more, not {tol!r}")
+    return float(tol)
+
+
+def restart_count(init: str, n_init: int | str) -> int:
+    """How many restarts a named seeding method gets; ``"auto"`` is scikit-learn's choice."""
+    if init not in INIT_METHODS:
+        raise ValueError(f"init must be 'k-means++', 'random' or an array of starts, not {init!r}")
+    if n_init == "auto":
+        return 1 if init == "k-means++" else 10
+    return check_count("n_init", n_init, MAX_RESTARTS)
+
+
+def trial_count(n_clusters: int) -> int:
+    """How many candidates greedy k-means++ weighs for each centre."""
+    return min(2 + int(math.log(n_clusters)), MAX_TRIALS)
+
+
+def draw_seed(random_state: RandomState) -> int:
+    """The number from which every restart's random draws follow.
+
+    None draws from NumPy's global generator, as in scikit-learn.
+    """
+    if isinstance(random_state, int | np.integer):
+        if random_state < 0:
+            raise ValueError(f"random_state must not be negative, but is {random_state}")
+        return int(random_state) % 2**63
+    if random_state is None:
+        return int(np.random.random() * 2**53)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int(random_state.random() * 2**53)
+    raise TypeError(f"random_state must be None, an int or a NumPy generator, not {random_state!r}")
+
+
+@inline
+def finished(iteration: int, max_iter: int, shift: float, threshold: float) -> bool:
+    """Whether to stop after `iteration` updates, the last of which moved the centres by `shift`.
+
+    `shift` is the summed squared movement, and `threshold` is ``tol`` times the mean variance of
+    the columns. Unchanged labels move nothing, so they stop a run too.
+    """
+    return iteration >= max_iter or (iteration > 0 and shift <= threshold)
+
+
+def warn_if_few(found: int, n_clusters: int) -> None:
+    if found < n_clusters:
+        message = (
+            f"Number of distinct clusters ({found}) found smaller than n_clusters ({n_clusters})."
+            " Possibly due to duplicate points in X."
+        )
+        warnings.warn(message, FewClustersWarning, stacklevel=3)
