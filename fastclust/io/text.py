@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -48,6 +48,24 @@ def open_text(path: FilePath, encoding: str = "utf-8") -> Iterator[TextIO]:
         raise ValueError(
             f"not {encoding} text; name its encoding with --encoding, such as cp1252 or utf-16"
         ) from None
+
+
+@contextmanager
+def needs_formats_extra(format_name: str) -> Iterator[None]:
+    """Turn the failed import of an optional reader into advice."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(
+            f'reading {format_name} needs {error.name}: pip install ".[formats]" in the '
+            "fastclust folder, or save the file as CSV"
+        ) from None
+
+
+def listed(names: Sequence[object], limit: int = 12, width: int = 40) -> str:
+    """Names for a one-line message."""
+    shown = ", ".join(str(name)[:width] for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def shorten(text: object, limit: int = 40) -> str:

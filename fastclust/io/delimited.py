@@ -1,0 +1,190 @@
+"""CSV, TSV and other separated text. The top of the file shows how; pandas parses the rest."""
+
+import csv
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
+from typing import Any, TextIO
+
+import pandas as pd
+
+from fastclust.io import headings, spelling
+from fastclust.io.header import HEAD_ROWS, Header, find_header
+from fastclust.io.options import ReadOptions
+from fastclust.io.sheet import Sheet, from_grid
+from fastclust.io.text import FilePath, is_gzipped, open_text
+
+MAX_COLUMNS = 200_000
+MAX_LINE_CHARACTERS = 64 << 20
+# Short rows are padded to the longest, so a ragged file may grow to this many cells per byte.
+_MAX_CELLS_PER_BYTE = 100
+_HEAD_CHARACTERS = 32_000
+_HEAD_MIN_ROWS = 12
+_SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?\s*')
+_PLAIN_INTEGER = re.compile(r"|0|-?[1-9]\d{0,14}")
+
+
+def read_delimited(path: FilePath, options: ReadOptions) -> Sheet:
+    with open_text(path, options.encoding) as stream:
+        lines = _head(stream)
+        separator = options.separator or _find_separator(lines, options)
+        rows = list(_split(lines, separator))
+        header = find_header(rows, options, loose=separator == " ")
+        body = [[cell.strip() for cell in row] for row in rows[header.start :] if any(row)]
+        decimal = options.decimal or _find_decimal(body, separator, rows, header)
+        settings = _parser_settings(body, header, separator, decimal)
+        width = max([header.width, *map(len, body)])
+        grid = _parse(path, stream, settings, width, options) if width <= header.width + 1 else None
+        if grid is None:
+            width = max(width, _measure(stream, separator, header.start))
+            grid = _parse(path, stream, settings, width, options)
+        if grid is None:
+            raise ValueError("its rows cannot be split into cells; look for a stray quote")
+    return from_grid(grid, header, options, decimal=decimal, separator=separator)
+
+
+def _head(stream: TextIO) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    while len(lines) < _HEAD_MIN_ROWS or (len(lines) < HEAD_ROWS and size < _HEAD_CHARACTERS):
+        line = stream.readline(MAX_LINE_CHARACTERS)
+        if not line:
+            break
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise ValueError(f"line {len(lines) + 1} is longer than {len(line):,} characters")
+        if "\0" in line:
+            raise ValueError(
+                f"line {len(lines) + 1} holds a NUL byte, so this is not plain text; "
+                "if it is UTF-16, use --encoding utf-16"
+            )
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = map(_single_spaced, lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if len(row) > MAX_COLUMNS:
+                raise ValueError(f"line {reader.line_num} has more than {MAX_COLUMNS:,} cells")
+            yield row
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num}: {error}; look for a stray quote") from None
+
+
+def _single_spaced(line: str) -> str:
+    """The line with spaces for tabs, and the ``#`` of a comment joined to its first word."""
+    line = line.replace("\t", " ").strip(" \n")
+    return re.sub(r'^# +([^ "]+)', r'"# \1"', line) if line.startswith("#") else line
+
+
+def _find_separator(lines: list[str], options: ReadOptions) -> str:
+    """The separator that leaves the most text in cells that are numbers."""
+    if lines and (declared := _SEPARATOR_LINE.fullmatch(lines[0])):
+        return declared[1]
+    sample = [line[:300] for line in lines if line.strip(" \t\n;,|")][-20:]
+
+    def merit(separator: str) -> int:
+        rows = [row for row in _split(sample, separator) if len(row) > 1]
+        if 2 * len(rows) < len(sample):
+            return 0
+        cells = [cell.strip() for row in rows for cell in row]
+        if separator == " " and any(re.search("[\t;|,]", line) for line in sample):
+            split_wholly = sum(map(spelling.is_word, cells)) <= len(rows[0])
+            cells = cells if split_wholly else []
+        return sum(len(cell) for cell in cells if spelling.is_number(cell))
+
+    bare_commas_are_decimal = options.decimal == "," and '"' not in "".join(sample)
+    best = max("\t;| " if bare_commas_are_decimal else "\t;|, ", key=merit)
+    if merit(best):
+        return best
+    return "," if "," in "".join(sample) and not bare_commas_are_decimal else "\t"
+
+
+def _find_decimal(
+    body: list[list[str]], separator: str, rows: list[list[str]], header: Header
+) -> str | None:
+    above = rows[header.start - 1] if header.start else []
+    under_one_name = separator == "," and header.width == 2 and len(above) == 1
+    if under_one_name and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in body):
+        raise ValueError(
+            f"row {header.start} names one column, so the commas below could be separators or "
+            "decimal marks; say which with --decimal . or --decimal ,"
+        )
+    usual = "," if separator == ";" else "."
+    mark = spelling.decimal_mark(chain.from_iterable(body), usual)
+    return mark or (usual if any(usual in cell for row in body for cell in row) else None)
+
+
+def _parser_settings(
+    body: list[list[str]], header: Header, separator: str, decimal: str | None
+) -> dict[str, Any]:
+    columns = list(zip_longest(*body[:50], fillvalue=""))
+    names = header.names or []
+    spelled = [
+        at
+        for at, column in enumerate(columns)
+        if not spelling.holds_numbers(column)
+        or (
+            at < len(names)
+            and headings.names_row(names[at])
+            and not all(map(_PLAIN_INTEGER.fullmatch, column))
+        )
+    ]
+    return {
+        "sep": r"\s+" if separator == " " else separator,
+        "decimal": "," if decimal == "," and separator != "," else ".",
+        "skiprows": header.start,
+        "dtype": dict.fromkeys(spelled, str),
+    }
+
+
+def _parse(
+    path: FilePath, stream: TextIO, settings: dict[str, Any], width: int, options: ReadOptions
+) -> pd.DataFrame | None:
+    """Every row below the header, the empty ones too; None if one is wider than ``width``."""
+    # "NA" may be a name, and a row of "NaN" is not an empty row: the first column keeps the word.
+    gaps = {
+        at: [""] if at == 0 or at in settings["dtype"] else spelling.COMMON_GAPS
+        for at in range(width)
+    }
+    stream.seek(0)
+    # Given a path, pandas reads on several threads.
+    source = stream if is_gzipped(path) or options.encoding != "utf-8" else os.path.abspath(path)
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                source,
+                header=None,
+                names=range(width),
+                compression=None,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=gaps,
+                **settings,
+            )
+    except pd.errors.ParserError as error:
+        if unclosed := re.search(r"inside string starting at row (\d+)", str(error)):
+            raise ValueError(
+                f"row {int(unclosed[1]) + 1} opens a quote that never closes"
+            ) from None
+        return None
+
+
+def _measure(stream: TextIO, separator: str, start: int) -> int:
+    """The width of the longest row, if the others can be padded to it."""
+    stream.seek(0)
+    widths = [len(row) for row in _split(stream, separator)][start:]
+    width = max(widths, default=0)
+    if width * len(widths) > max(10**7, _MAX_CELLS_PER_BYTE * stream.buffer.tell()):
+        raise ValueError(
+            f"row {start + widths.index(width) + 1} has {width:,} cells, far more than the rest; "
+            "save series of such different lengths as a long table"
+        )
+    return width

@@ -1,0 +1,224 @@
+"""A grid of cells with column names: what every tabular format is read into."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastclust.io import headings, spelling
+from fastclust.io.header import REMARK, Header
+from fastclust.io.options import ReadOptions
+from fastclust.io.text import listed, shorten
+
+_SAMPLE_ROWS = 200
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+
+
+@dataclass
+class Sheet:
+    """Cells whose index holds the row numbers that messages give."""
+
+    cells: pd.DataFrame
+    options: ReadOptions
+    named: bool = True
+    decimal: str | None = None  # The mark that the top of the file shows.
+    width: int | None = None  # Cells beyond this many columns stick out of the table.
+    separator: str | None = None
+    label_hint: str | None = None  # The column in which the format keeps its classes.
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.cells.columns)
+
+    @cached_property
+    def empty_columns(self) -> set[str]:
+        top_is_blank = self.cells.iloc[:1].isna().to_numpy().all(axis=0)
+        blank = self.cells.loc[:, top_is_blank].isna().all()
+        return set(blank.index[blank])
+
+    @cached_property
+    def typed(self) -> set[str]:
+        """The columns that the parser or the format already gives as numbers."""
+        return {name for name, dtype in self.cells.dtypes.items() if dtype.kind in "iuf"}
+
+    @cached_property
+    def numeric(self) -> list[str]:
+        """The columns that are meant to hold numbers."""
+        filled = [name for name in self.names if name not in self.empty_columns]
+        return [name for name in filled if name in self.typed or self._spells_numbers(name)]
+
+    def find(self, column: str | int) -> str:
+        """The column with this heading, or at this position counted from 1."""
+        wanted = str(column)
+        if wanted in self.cells.columns:
+            return wanted
+        for name in self.names:
+            if headings.folded(name) == headings.folded(wanted):
+                return name
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
+            return self.names[int(wanted) - 1]
+        raise ValueError(f"there is no column {shorten(wanted)}; it has {listed(self.names)}")
+
+    def place(self, position: int, name: str) -> str:
+        column = shorten(name) if self.named else name
+        return f"row {self.cells.index[position]}, column {column}"
+
+    def matrix(self, names: Sequence[str]) -> np.ndarray:
+        """These columns as floats, with NaN for gaps. float32 is kept if all of them are."""
+        chosen = self.cells if list(names) == self.names else self.cells[list(names)]
+        if spelled := [name for name in names if name not in self.typed]:
+            chosen = chosen.copy(deep=False)
+            for name in spelled:
+                chosen[name] = self._parse(name)
+        single = all(dtype == np.float32 for dtype in chosen.dtypes)
+        return chosen.to_numpy(np.float32 if single else np.float64)
+
+    def require_rectangle(self) -> None:
+        sticks_out = self.cells.iloc[:, self.width :].notna().any(axis=1) if self.width else None
+        if sticks_out is not None and sticks_out.any():
+            raise ValueError(
+                f"row {sticks_out.idxmax()} has more than the table's {self.width} columns; "
+                "if each row is a series of its own length, use --layout wide"
+            )
+
+    def _spells_numbers(self, name: str) -> bool:
+        column = self.cells[name]
+        if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
+            return False
+        sample = column.iloc[:: max(1, len(column) // _SAMPLE_ROWS)].dropna()
+        return spelling.holds_numbers(str(cell).strip() for cell in sample)
+
+    def _parse(self, name: str) -> np.ndarray:
+        codes, distinct = pd.factorize(self.cells[name])
+        cells = distinct.tolist()
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        point = self.options.decimal or self._decimal_mark(texts, name)
+        values = [_value(cell, point) for cell in cells]
+        if None in values:
+            bad = values.index(None)
+            position = int(np.argmax(codes == bad))
+            raise ValueError(
+                f"{self.place(position, name)}: {shorten(cells[bad])} is not a number; correct "
+                f"it, or use --ignore-rows {self.cells.index[position]} or --columns"
+            )
+        return np.array([*values, np.nan])[codes]
+
+    def _decimal_mark(self, texts: list[str], name: str) -> str:
+        try:
+            return spelling.decimal_mark(texts, usual=".") or self.decimal or "."
+        except ValueError as doubt:
+            if self.decimal is None:
+                raise ValueError(f"column {shorten(name)}: {doubt}") from None
+            return self.decimal
+
+
+def from_frame(
+    frame: pd.DataFrame, options: ReadOptions, row_numbers: list[int] | None = None
+) -> Sheet:
+    """A DataFrame's columns, after its index unless that only counts the rows."""
+    index = frame.index
+    if index.nlevels == 2 and not any(index.names):
+        frame = frame.rename_axis(["id", "time"])
+    if index.name is not None or not isinstance(index, pd.RangeIndex):
+        frame = frame.reset_index(allow_duplicates=True)
+    named = not isinstance(frame.columns, pd.RangeIndex)
+    names = _unique_names(list(map(str, frame.columns)) if named else None, frame.shape[1])
+    cells = frame.set_axis(names, axis=1).set_axis(row_numbers or pd.RangeIndex(len(frame)))
+    return _checked(Sheet(cells.drop(list(options.ignore_rows), errors="ignore"), options, named))
+
+
+def from_grid(grid: pd.DataFrame, header: Header, options: ReadOptions, **found: Any) -> Sheet:
+    """The table in the cells below a header, without empty rows, remarks or a row of totals."""
+    grid.columns = _unique_names(header.names, grid.shape[1])
+    grid.index = pd.RangeIndex(header.start + 1, header.start + 1 + len(grid))
+    unwanted = grid.iloc[:, 0].isna().to_numpy(copy=True)
+    if unwanted.any():
+        unwanted[unwanted] = grid[unwanted].isna().all(axis=1)
+    if options.ignore_rows:
+        unwanted |= grid.index.isin(options.ignore_rows)
+    unwanted |= _remarks(grid)
+    cells = _without(grid, unwanted)
+    sheet = _checked(Sheet(cells, options, header.names is not None, width=header.width, **found))
+    if _ends_in_totals(sheet):
+        note = f"Left out row {cells.index[-1]}, which holds totals."
+        return replace(sheet, cells=cells[:-1], notes=[note])
+    return sheet
+
+
+def _value(cell: Any, point: str) -> float | None:
+    if isinstance(cell, str):
+        return spelling.to_number(cell, point)
+    return float(cell) if isinstance(cell, Real | Decimal) else None
+
+
+def _checked(sheet: Sheet) -> Sheet:
+    if sheet.cells.empty:
+        raise ValueError("no row of numbers was found")
+    return sheet
+
+
+def _without(grid: pd.DataFrame, unwanted: np.ndarray) -> pd.DataFrame:
+    kept = len(grid) - np.count_nonzero(unwanted)
+    return grid[~unwanted] if unwanted[:kept].any() else grid[:kept]
+
+
+def _unique_names(given: list[str] | None, width: int) -> list[str]:
+    if given is None:
+        return [str(position) for position in range(1, width + 1)]
+    names, seen = [], Counter[str]()
+    for position in range(width):
+        name = given[position].strip() if position < len(given) else ""
+        name = base = unicodedata.normalize("NFC", name) or f"Unnamed: {position}"
+        while seen[name]:
+            seen[base] += 1
+            name = f"{base} ({seen[base]})"
+        seen[name] += 1
+        names.append(name)
+    return names
+
+
+def _remarks(grid: pd.DataFrame) -> np.ndarray:
+    """Comments among numbers, and notes below the table that an empty row sets apart."""
+    found = np.zeros(len(grid), bool)
+    first = grid.iloc[:, 0]
+    if first.dtype.kind != "O":
+        return found
+    if spelling.holds_numbers(map(str, first[:_SAMPLE_ROWS].dropna())):
+        found[:] = [isinstance(cell, str) and bool(REMARK.match(cell + " ")) for cell in first]
+    tail = grid[-20:]
+    filled = tail.notna().to_numpy()
+    for back in range(1, len(tail) if grid.shape[1] > 1 else 0):
+        cell = str(tail.iat[-back, 0])
+        if filled[-back, 1:].any() or spelling.is_number(cell):
+            break
+        if not filled[-back, 0] or REMARK.match(cell):
+            found[-back:] = True
+    return found
+
+
+def _ends_in_totals(sheet: Sheet) -> bool:
+    cells = sheet.cells
+    worded = [name for name in sheet.names[:50] if name not in sheet.typed]
+    marked = [name for name in worded if _SUMMARY.fullmatch(str(cells[name].iloc[-1]).strip())]
+    if len(cells) < 3 or not marked or (cells[marked[0]] == cells[marked[0]].iloc[-1]).sum() > 1:
+        return False
+    values = sheet.matrix([name for name in sheet.numeric if name not in marked])
+    stated = np.isfinite(values[-1])
+    with np.errstate(all="ignore"):
+        if np.allclose(np.nansum(values[:-1], axis=0)[stated], values[-1, stated], rtol=1e-3):
+            return True
+    if marked[0] != sheet.names[0] and cells.iloc[-1].notna().all():
+        return False
+    raise ValueError(
+        f"row {cells.index[-1]} looks like a summary of the rows above; "
+        f"leave it out with --ignore-rows {cells.index[-1]}, or rename it"
+    )
