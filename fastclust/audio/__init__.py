@@ -1,0 +1,1 @@
+"""Sound to features: spectra, MFCCs and the ends of speech."""

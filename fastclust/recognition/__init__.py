@@ -1,0 +1,1 @@
+"""Spoken words: the front end, the word models and their evaluation."""

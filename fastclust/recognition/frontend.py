@@ -1,0 +1,145 @@
+"""From recordings to feature series: read, trim to the speech, take cepstra, normalise."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust._runtime.progress import progress_bar
+from fastclust._runtime.threads import run_ranges
+from fastclust.audio.endpoints import Endpointing, find_endpoints
+from fastclust.audio.mfcc import cosine_basis, mel_bands, mel_edges
+from fastclust.audio.projection import project
+from fastclust.audio.spectrum import Framing, band_energies, count_frames, plan_framing
+from fastclust.io.audio import read_audio
+from fastclust.io.text import FilePath
+from fastclust.ragged import Ragged, offsets_from_lengths
+from fastclust.recognition.normalise import half_normalise
+
+MAX_SECONDS = 120.0
+_FILES_PER_TASK = 32
+_HELD_SOUND_RATIO = 300.0
+_HUM_HZ = 250.0
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """How recordings become features. A model file holds these, so defaults are free to change."""
+
+    rate: int = 8000
+    window: float = 0.025
+    step: float = 0.01
+    pre_emphasis: float = 0.97
+    n_bands: int = 26
+    low: float = 50.0
+    high: float = 4000.0
+    n_coefficients: int = 14
+    floor: float = 1e-6  # of the recording's strongest band, added before the log
+    endpointing: Endpointing = dataclasses.field(default_factory=Endpointing)
+
+    @property
+    def framing(self) -> Framing:
+        return plan_framing(self.rate, self.window, self.step, self.pre_emphasis, None)
+
+    @property
+    def centres(self) -> np.ndarray:
+        """The middle of each band in Hz."""
+        return mel_edges(self.n_bands, self.low, self.high)[1:-1]
+
+    def energies(self, signals: Sequence[np.ndarray]) -> Ragged:
+        """The mel-band energies of signals at `rate`."""
+        framing = self.framing
+        bands = mel_bands(self.rate, framing.n_fft, self.n_bands, self.low, self.high)
+        lengths = [count_frames(len(signal), framing) for signal in signals]
+        return Ragged(band_energies(signals, framing, bands), offsets_from_lengths(lengths))
+
+    def trim(self, energies: Ragged) -> list[np.ndarray]:
+        """The frames of each recording that hold speech, scaled to a peak of 1."""
+        # Undo half of the pre-emphasis, so that neither hiss nor rumble rules the level.
+        turn = np.exp(2j * np.pi * self.centres / self.rate)
+        loudness = project(energies.values, 1 / np.abs(1 - self.pre_emphasis * turn)[:, None])
+        starts, stops = find_endpoints(Ragged(loudness, energies.offsets), self.endpointing)
+        trimmed = [
+            frames[start:stop] if stop or not self._is_held_sound(frames) else frames
+            for frames, start, stop in zip(energies, starts, stops, strict=True)
+        ]
+        return [frames / frames.max() if len(frames) else frames for frames in trimmed]
+
+    def log_energies(self, energies: np.ndarray) -> np.ndarray:
+        return np.log(energies + np.float32(self.floor))
+
+    def cepstra(self, energies: Ragged) -> Ragged:
+        """The cepstra of trimmed energies."""
+        cosines = cosine_basis(self.n_bands, self.n_coefficients)
+        return Ragged(project(self.log_energies(energies.values), cosines), energies.offsets)
+
+    def _is_held_sound(self, frames: np.ndarray) -> bool:
+        """Whether a steady recording is a held vowel or note, rather than noise or hum."""
+        typical = np.median(frames, axis=0)
+        return bool(
+            len(frames) >= 2 * self.endpointing.shortest
+            and typical.max() > _HELD_SOUND_RATIO * np.median(typical)
+            and self.centres[typical.argmax()] > _HUM_HZ
+        )
+
+
+class Speech(NamedTuple):
+    """What a list of recordings holds."""
+
+    series: Ragged  # one for each recording that has speech, in order
+    has_speech: np.ndarray  # for every recording; False for an unreadable one too
+    errors: dict[int, OSError | ValueError]  # by position; each message names its file
+
+
+def recording_features(
+    paths: Sequence[FilePath], *, n_threads: int | None = None, progress: bool = False
+) -> Speech:
+    """The trimmed, normalised cepstra of each recording: series ready to cluster."""
+    front_end = FrontEnd()
+    speech = read_speech(paths, front_end, n_threads=n_threads, progress=progress)
+    return speech._replace(series=half_normalise(front_end.cepstra(speech.series), level=True))
+
+
+def read_speech(
+    paths: Sequence[FilePath],
+    front_end: FrontEnd,
+    *,
+    n_threads: int | None = None,
+    progress: bool = False,
+) -> Speech:
+    """The trimmed mel-band energies of each recording. An unreadable one does not stop the rest."""
+    trimmed = [np.empty((0, front_end.n_bands), np.float32)] * len(paths)
+    errors: dict[int, OSError | ValueError] = {}
+
+    def read(index: int) -> np.ndarray:
+        try:
+            samples, _ = read_audio(paths[index], rate=front_end.rate, max_seconds=MAX_SECONDS)
+        except (OSError, ValueError) as error:
+            errors[index] = error
+            return np.zeros(0, np.float32)
+        return _levelled(samples)
+
+    def work(start: int, stop: int) -> None:
+        signals = [read(index) for index in range(start, stop)]
+        trimmed[start:stop] = front_end.trim(front_end.energies(signals))
+        bar.update(stop - start)
+
+    with progress_bar(len(paths), "reading", progress) as bar:
+        run_ranges(work, len(paths), n_threads, grain=_FILES_PER_TASK)
+    lengths = np.array([len(frames) for frames in trimmed], np.int64)
+    values = np.concatenate(trimmed or [np.empty((0, front_end.n_bands), np.float32)])
+    series = Ragged(values, offsets_from_lengths(lengths[lengths > 0]))
+    return Speech(series, lengths > 0, dict(sorted(errors.items())))
+
+
+def _levelled(samples: np.ndarray) -> np.ndarray:
+    """The samples without their offset and at a peak near 1, so that gain does not matter."""
+    if not len(samples):
+        return samples
+    low, high = float(samples.min()), float(samples.max())
+    if high - low < 1e-30:
+        return np.zeros_like(samples)
+    samples = samples * np.float32(1 / (high - low))
+    return samples - samples.sum() / len(samples)
