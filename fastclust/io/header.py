@@ -123,7 +123,7 @@ def _is_numbered(rows: list[list[str]], at: int) -> bool:
         return False
     if not _steps_evenly(numbers) or (len(below[0]) > 2 and _steps_evenly(below[0])):
         return False
-    whole_below = np.mean([cell.lstrip("-").isdigit() for row in below for cell in row] or [1])
+    whole_below = np.mean([cell.lstrip("-").isdigit() for row in below for cell in row] or [True])
     if all(map(str.isdigit, numbers)) and whole_below < 0.1:
         return True
     if len(numbers) >= 8 or (len(numbers) >= 3 and re.fullmatch(r"0|(19|20)\d\d", numbers[0])):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,8 @@ from fastclust.io.text import FilePath, format_suffix, is_gzipped
 from fastclust.io.ts import read_ts
 from fastclust.io.workbook import WORKBOOK_SUFFIXES, read_workbook
 
-Source = FilePath | pd.DataFrame
-Opened = Sheet | Bundle | SeriesSet
+Source: TypeAlias = FilePath | pd.DataFrame
+Opened: TypeAlias = Sheet | Bundle | SeriesSet
 
 _ARCHIVE_NAME = re.compile(r"_(TRAIN|TEST)(\.(tsv|txt))?(\.gz)?$", re.IGNORECASE)
 _STEP_PREFIXES = {"t", "time", "step", "frame", "att", "day", "week", "month", "hour"}
