@@ -55,7 +55,9 @@ def format_seconds(seconds: float) -> str:
         return f"{seconds:.0f} s"
     if seconds >= 0.9995:
         return f"{seconds:.3g} s"
-    return f"{seconds * 1e3:.3g} ms"
+    if seconds >= 0.9995e-3:
+        return f"{seconds * 1e3:.3g} ms"
+    return f"{seconds * 1e6:.3g} µs"
 
 
 def print_json(document: Any) -> None:

@@ -1,7 +1,7 @@
 """From what a user names as DATA to the labelled series that experiments run on."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastclust.datasets import arabic, load_arabic_digits, make_warped_series
+from fastclust.features.grid import choose_points, resample
 from fastclust.ragged import Ragged
 
 ARABIC = "arabic-digits"
@@ -30,7 +31,7 @@ class StudyData:
     """Training series, test series if there are any, and where they came from.
 
     `dropped` counts the training series outside the length range. Without `labelled`, every
-    label is 0.
+    label is 0. `notes` say what the reader used, left out or repaired.
     """
 
     name: str
@@ -39,6 +40,7 @@ class StudyData:
     generated: bool = False
     dropped: int = 0
     labelled: bool = True
+    notes: Sequence[str] = ()
 
     def summary(self) -> dict[str, Any]:
         """The facts that a report records about the data."""
@@ -94,12 +96,22 @@ def load_study_data(
         data, (low, high) = _arabic(source), PAPER_LENGTHS
     else:
         path = _training_file(Path(source))
-        train, labelled = _read(path, options, require_labels)
-        data = StudyData(path.name or str(path), train, labelled=labelled)
-        test = test or (_test_file(path) if labelled else None)
+        data = _read(path, options, require_labels)
+        test = test or (_test_file(path) if data.labelled else None)
     if test is not None:
         data = replace(data, test=_read_test(Path(test), options, data.train))
     return _keep_lengths(data, min_length or low, max_length or high)
+
+
+def load_rows(source: str | Path, read_options: Mapping[str, Any] | None = None) -> np.ndarray:
+    """A user's own file as a matrix: a table's numeric columns, or its series on a common grid."""
+    from fastclust.io.data import read_data
+    from fastclust.io.records import Table
+
+    found = read_data(_training_file(Path(source)), **(read_options or {}))
+    if not isinstance(found, Table):
+        return resample(found.series, choose_points(found.series))
+    return np.asarray(found.values, np.float32 if found.values.dtype == np.float32 else np.float64)
 
 
 def _is_download(source: str | Path) -> bool:
@@ -137,27 +149,33 @@ def _test_file(train: Path) -> Path | None:
     return train.with_name(name) if name != train.name and train.with_name(name).is_file() else None
 
 
-def _read(path: Path, options: Mapping[str, Any], require_labels: bool) -> tuple[Split, bool]:
+def _read(path: Path, options: Mapping[str, Any], require_labels: bool) -> StudyData:
     from fastclust.io.series import read_series
 
     found = read_series(path, **options)
-    if found.labels is not None:
-        return Split(found.series, np.asarray(found.labels)), True
+    if found.labels is not None and found.labels.dtype.kind != "f":
+        return StudyData(path.name, Split(found.series, found.labels), notes=found.notes)
     if require_labels:
+        lack = "no labels" if found.labels is None else "regression targets, not classes"
         raise ValueError(
-            f"{path} has no class labels, and clusters are scored against them; "
-            "to cluster unlabelled series, use `fastclust cluster`"
+            f"{path} has {lack}, and the study scores clusters against classes: name them with "
+            "--label-column, or use `fastclust cluster`, which needs none"
         )
-    return Split(found.series, np.zeros(len(found.series), np.int64)), False
+    unlabelled = Split(found.series, np.zeros(len(found.series), np.int64))
+    return StudyData(path.name, unlabelled, labelled=False, notes=found.notes)
 
 
 def _read_test(path: Path, options: Mapping[str, Any], train: Split) -> Split:
-    test, _ = _read(path, options, require_labels=True)
+    test = _read(path, options, require_labels=True).train
     if test.series.n_channels != train.series.n_channels:
         raise ValueError(
             f"{path} has {test.series.n_channels} channels, "
             f"but the training series have {train.series.n_channels}"
         )
+    if test.labels.dtype.kind != train.labels.dtype.kind:  # One file alone has a label of text.
+        labels = test.labels.astype(str).tolist()
+        classes = {str(label): label for label in train.labels.tolist()}
+        return Split(test.series, np.array([classes.get(x, x) for x in labels], dtype=object))
     return test
 
 
@@ -171,7 +189,7 @@ def _keep_lengths(data: StudyData, low: int, high: int | None) -> StudyData:
         lengths = data.train.series.lengths
         wanted = f"{low} to {high}" if high else f"{low} or more"
         raise ValueError(
-            f"no series has {wanted} frames: they have {min(lengths)} to {max(lengths)}"
+            f"no series has {wanted} frames: they have {lengths.min()} to {lengths.max()}"
         )
     dropped = len(data.train.series) - len(train.series)
     return replace(data, train=train, test=data.test and keep(data.test), dropped=dropped)

@@ -1,0 +1,45 @@
+"""Timing a call."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def timed(call: Callable[[], T]) -> tuple[T, float]:
+    """What `call` gives, and the seconds that it took."""
+    start = time.perf_counter()
+    result = call()
+    return result, time.perf_counter() - start
+
+
+def best_of(call: Callable[[], T], budget: float) -> tuple[T, float]:
+    """Like `timed`, but repeat the call for `budget` seconds and give its shortest time."""
+    deadline = time.perf_counter() + budget
+    result, best = timed(call)
+    while time.perf_counter() < deadline:
+        del result  # Two results at once would raise the peak memory.
+        result, seconds = timed(call)
+        best = min(best, seconds)
+    return result, best
+
+
+def timed_with_compile(call: Callable[[], T]) -> tuple[T, float, float]:
+    """What `call` gives, its seconds apart from compiling, and its seconds spent compiling."""
+    from numba.core import event
+
+    compiling: list[float] = []
+    with event.install_timer("numba:compile", compiling.append):
+        result, seconds = timed(call)
+    return result, seconds - sum(compiling), sum(compiling)
+
+
+def warm_best_of(call: Callable[[], T], budget: float = 0.1) -> tuple[T, float]:
+    """Like `best_of`, but a first call that compiled, or loaded compiled code, does not count."""
+    from numba.core import event
+
+    loading: list[float] = []
+    with event.install_timer("numba:compiler_lock", loading.append):
+        measured = best_of(call, budget)
+    return best_of(call, budget) if loading else measured
