@@ -102,8 +102,8 @@ def _draw(figure: Figure, rows: list[IntervalRow], data: StudyData) -> None:
         panels[0].set_ylabel("Information gain (bits)")
     for axes in panels:
         axes.set(xscale="log", xlabel="Sampling interval")
-        axes.set_xticks(intervals, map(str, intervals))
+        axes.set_xticks(intervals, map(str, intervals), size=8)
         axes.set_xticks([], minor=True)
         axes.grid(alpha=0.3)
     figure.suptitle(data.name, parse_math=False)
-    figure.legend(loc="outside right center", frameon=False)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)

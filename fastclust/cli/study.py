@@ -100,7 +100,7 @@ def _show(study: Study, data: StudyData, runs: int, read_seconds: float) -> None
         "features": sum({row.features: row.feature_seconds for row in study.results}.values()),
         "clustering": sum(row.cluster_seconds for row in study.results),
         "scoring": sum(row.score_seconds for row in study.results),
-        "compiling (first run only)": study.compile_seconds,
+        "compiling or loading kernels": study.compile_seconds,
     }
     print("\nTime:", ", ".join(f"{name} {format_seconds(s)}" for name, s in phases.items() if s))
 

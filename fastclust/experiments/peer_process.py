@@ -11,6 +11,8 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from fastclust.experiments.libraries import LIBRARIES, OURS, Job, Outcome
 from fastclust.experiments.machine import peak_memory_mb
 from fastclust.experiments.timing import best_of, timed, timed_with_compile
@@ -18,6 +20,7 @@ from fastclust.experiments.timing import best_of, timed, timed_with_compile
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # A peer's call this long gains nothing measurable from a second try.
 _LONG_SECONDS = 2.0
+_MINIATURE_ROWS = 64
 
 
 class Measurement(NamedTuple):
@@ -52,23 +55,32 @@ def measure(library: str, job: Job, budget: float, folder: Path) -> Measurement:
     return Measurement(*pickle.loads(exchange.read_bytes()))
 
 
+def _time(library: str, job: Job, budget: float) -> Measurement:
+    prepare = LIBRARIES[library].prepare
+    prepare(_miniature(job))()  # Whatever a library sets up once is not part of this job.
+    call = prepare(job)
+    before = peak_memory_mb()
+    outcome, first = timed(call)
+    peak = peak_memory_mb()
+    again = library == OURS or first < _LONG_SECONDS
+    best = min(first, best_of(call, budget)[1]) if again else first
+    return Measurement(outcome, best, first, 0.0, peak, peak - before if peak and before else None)
+
+
+def _miniature(job: Job) -> Job:
+    rows = job.X[:_MINIATURE_ROWS]
+    return job._replace(X=rows, n=min(job.n, len(rows)), start_rows=np.arange(len(rows))[None, :2])
+
+
 def _serve(exchange: Path) -> None:
     with exchange.open("rb") as file:
         library, job, budget = pickle.load(file)
-    prepare, compiling = LIBRARIES[library].prepare, 0.0
     if library == OURS:
-        call, _, compiling = timed_with_compile(lambda: prepare(job))
-        before = peak_memory_mb()
-        outcome, first, more = timed_with_compile(call)
-        compiling += more
+        measured, _, compiling = timed_with_compile(lambda: _time(OURS, job, budget), loading=False)
+        measured = measured._replace(compile_seconds=compiling)
     else:
-        call = prepare(job)
-        before = peak_memory_mb()
-        outcome, first = timed(call)
-    peak = peak_memory_mb()
-    best = first if first > _LONG_SECONDS and not compiling else best_of(call, budget)[1]
-    extra = peak - before if peak and before else None
-    exchange.write_bytes(pickle.dumps((outcome, min(best, first), first, compiling, peak, extra)))
+        measured = _time(library, job, budget)
+    exchange.write_bytes(pickle.dumps(tuple(measured)))
 
 
 if __name__ == "__main__":

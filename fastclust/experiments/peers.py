@@ -69,7 +69,7 @@ def bench_peers(
     peers = installed_peers() if peers is None else peers
     for peer in peers:
         check_choice(peer, "a peer", installed_peers())
-    plan = [(work, [peer for peer in peers if _can_run(peer, work)]) for work in workloads]
+    plan = [(work, [peer for peer in peers if can_run(peer, work)]) for work in workloads]
     results = []
     with (
         tempfile.TemporaryDirectory(prefix="fastclust-") as folder,
@@ -116,7 +116,8 @@ def inertia_of(X: np.ndarray, centers: np.ndarray, labels: np.ndarray | None = N
     return total
 
 
-def _can_run(peer: str, work: Workload) -> bool:
+def can_run(peer: str, work: Workload) -> bool:
+    """Whether the library offers this task in this precision."""
     library = LIBRARIES[peer]
     return work.task in library.tasks and work.dtype in library.dtypes
 

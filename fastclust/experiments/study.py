@@ -19,6 +19,7 @@ from fastclust.metrics import accuracy, entropy, information_gain, majority_labe
 from fastclust.ragged import Ragged
 
 T = TypeVar("T")
+_Features = tuple[np.ndarray, np.ndarray | None]  # Of the training and the test series.
 
 
 @dataclass(frozen=True)
@@ -83,15 +84,17 @@ def run_study(
     with progress_bar(len(makers) * len(settings.ks), "study", progress) as bar:
         for name, make in makers.items():
             try:
-                (train, test), seconds = study.time(partial(_make_features, make, data))
+                features, seconds = study.time(partial(_make_features, make, data))
             except ValueError as error:
                 if name != "exact-polynomial":
                     raise
                 study.skipped[name] = str(error)
                 continue
+            train = features[0]
             for k in settings.ks:
                 runs, cluster_seconds = study.time(partial(_cluster, train, k, settings))
-                scores, score_seconds = study.time(partial(_score, runs, train, test, data))
+                score = partial(_score, runs, features, data, settings.n_threads)
+                scores, score_seconds = study.time(score)
                 times = (seconds, cluster_seconds, score_seconds)
                 study.results.append(StudyRow(name, k, train.shape[1], *scores, *times))
                 bar.update()
@@ -114,9 +117,7 @@ def _feature_makers(settings: StudySettings) -> dict[str, Callable[[Ragged], np.
     }
 
 
-def _make_features(
-    make: Callable[[Ragged], np.ndarray], data: StudyData
-) -> tuple[np.ndarray, np.ndarray | None]:
+def _make_features(make: Callable[[Ragged], np.ndarray], data: StudyData) -> _Features:
     return make(data.train.series), make(data.test.series) if data.test else None
 
 
@@ -126,15 +127,16 @@ def _cluster(X: np.ndarray, k: int, settings: StudySettings) -> list[np.ndarray]
 
 
 def _score(
-    runs: list[np.ndarray], train: np.ndarray, test: np.ndarray | None, data: StudyData
+    runs: list[np.ndarray], features: _Features, data: StudyData, n_threads: int | None
 ) -> tuple[float, float, float, float, float | None, float | None]:
     """The mean, deviation, least and most of the gain; the mean and deviation of the accuracy."""
+    (train, test), nearest = features, partial(assign, n_threads=n_threads)
     gains, hits = np.empty(len(runs)), np.empty(len(runs))
     for run, centers in enumerate(runs):
-        clusters = assign(train, centers)
+        clusters = nearest(train, centers)
         gains[run] = information_gain(data.train.labels, clusters)
         if data.test and test is not None:
             names = majority_labels(data.train.labels, clusters, len(centers))
-            hits[run] = accuracy(data.test.labels, names[assign(test, centers)])
+            hits[run] = accuracy(data.test.labels, names[nearest(test, centers)])
     tested = (hits.mean(), hits.std()) if data.test else (None, None)
     return (gains.mean(), gains.std(), gains.min(), gains.max(), *tested)

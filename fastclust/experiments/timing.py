@@ -25,21 +25,20 @@ def best_of(call: Callable[[], T], budget: float) -> tuple[T, float]:
     return result, best
 
 
-def timed_with_compile(call: Callable[[], T]) -> tuple[T, float, float]:
-    """What `call` gives, its seconds apart from compiling, and its seconds spent compiling."""
+def timed_with_compile(call: Callable[[], T], *, loading: bool = True) -> tuple[T, float, float]:
+    """What `call` gives, its seconds apart from compiling, and its seconds spent compiling.
+
+    With `loading`, reading compiled code from the cache counts as compiling.
+    """
     from numba.core import event
 
-    compiling: list[float] = []
-    with event.install_timer("numba:compile", compiling.append):
+    spells: list[float] = []
+    with event.install_timer("numba:compiler_lock" if loading else "numba:compile", spells.append):
         result, seconds = timed(call)
-    return result, seconds - sum(compiling), sum(compiling)
+    return result, seconds - sum(spells), sum(spells)
 
 
 def warm_best_of(call: Callable[[], T], budget: float = 0.1) -> tuple[T, float]:
-    """Like `best_of`, but a first call that compiled, or loaded compiled code, does not count."""
-    from numba.core import event
-
-    loading: list[float] = []
-    with event.install_timer("numba:compiler_lock", loading.append):
-        measured = best_of(call, budget)
-    return best_of(call, budget) if loading else measured
+    """Like `best_of`, but measured again if any code had to be compiled or loaded."""
+    measured, _, compiling = timed_with_compile(lambda: best_of(call, budget))
+    return best_of(call, budget) if compiling else measured
