@@ -9,8 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import overload, register_jitable
 
+from fastclust._runtime import helpers
 from fastclust._runtime.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,12 +27,14 @@ def kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Let kernels call a function, inlined. Python callers get the plain function."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    helpers.register(function, lambda _: function, inline=True)
+    return function
 
 
 def subroutine(function: F) -> F:
     """Like `inline`, for a function long enough to deserve its own registers."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    helpers.register(function, lambda _: function, inline=False)
+    return function
 
 
 def by_kind(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
@@ -41,10 +43,7 @@ def by_kind(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
     def chosen(*args: Any) -> Any:
         return versions[type(args[0])](*args)
 
-    @overload(chosen, strict=False, jit_options={"forceinline": True, **_OPTIONS})
-    def _choose(*args: Any) -> Callable[..., Any]:
-        return versions[args[0].instance_class]
-
+    helpers.register(chosen, lambda first: versions[first.instance_class], inline=True)
     return chosen
 
 

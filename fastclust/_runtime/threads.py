@@ -129,15 +129,30 @@ def run_ranges(
     The ranges do not depend on the thread count. Ctrl-C is seen between them, so choose a grain
     worth between a tenth of a millisecond and a tenth of a second.
     """
+    share_ranges(lambda _, start, stop: work(start, stop), n_items, thread_count(n_threads), grain)
+
+
+def share_ranges(
+    work: Callable[[int, int, int], object],
+    n_items: int,
+    n_threads: int,
+    grain: int,
+    cancel: Callable[[], object] = lambda: None,
+) -> None:
+    """`run_ranges` for ``work(member, start, stop)``, where threads have state of their own."""
     grain = max(1, grain)
-    starts = list(range(0, n_items, grain))[::-1]
+    if n_threads == 1 or n_items <= grain:
+        for start in range(0, n_items, grain):
+            work(0, start, min(start + grain, n_items))
+        return
+    starts, stopped = iter(range(0, n_items, grain)), []
 
-    def drain(_member: int) -> None:
-        while True:
-            try:
-                start = starts.pop()
-            except IndexError:
-                return
-            work(start, min(start + grain, n_items))
+    def drain(member: int) -> None:
+        while not stopped and (start := next(starts, None)) is not None:
+            work(member, start, min(start + grain, n_items))
 
-    run_together(drain, min(thread_count(n_threads), len(starts)), starts.clear)
+    def stop() -> None:
+        stopped.append(True)
+        cancel()
+
+    run_together(drain, min(n_threads, -(-n_items // grain)), stop)

@@ -55,14 +55,16 @@ def splat(_typing: Any, value: Any, lanes: Any = None) -> Any:
 
 @operation
 def lane_numbers(_typing: Any, lanes: Any = None) -> Any:
-    """0, 1, … as int32, for up to `WIDTH` lanes."""
-    if (count := lane_count(lanes)) is None or count > WIDTH:
+    """0, 1, … as int32."""
+    if (count := lane_count(lanes)) is None:
         return None
+    result = Vector(types.int32, count)
 
     def lower(_context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
-        return join(builder, [indices(range(count))])
+        starts = range(0, count, result.width)
+        return join(builder, [indices(range(i, i + result.width)) for i in starts])
 
-    return Vector(types.int32, count)(lanes or types.none), lower
+    return result(lanes or types.none), lower
 
 
 def _reduction(vector: Any, emit: Callable[..., Any]) -> Any:
@@ -81,6 +83,17 @@ def total(_typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
     real = isinstance(vector.dtype, types.Float)
     return _reduction(vector, ir.IRBuilder.fadd if real else ir.IRBuilder.add)
+
+
+@operation
+def fold(_typing: Any, vector: Any) -> Any:
+    """A long vector of floats summed down to `WIDTH` lanes."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        parts = split(context, builder, args[0], vector, vector)
+        return join(builder, [functools.reduce(builder.fadd, parts)])
+
+    return Vector(vector.dtype, WIDTH)(vector), lower
 
 
 @operation

@@ -182,7 +182,9 @@ def lookup(_typing: Any, table: Any, where: Any) -> Any:
             with short, cgutils.for_range_slice(builder, _I64(0), size, _I64(WIDTH)) as (at, _):
                 pointer = builder.bitcast(memory.address(at, _I64(WIDTH)), part.as_pointer())
                 entries = permute(builder, builder.load(pointer, align=memory.alignment), wanted)
-                here = builder.icmp_signed(">=", wanted, broadcast(builder, builder.trunc(at, I32), WIDTH))
+                here = builder.icmp_signed(
+                    ">=", wanted, broadcast(builder, builder.trunc(at, I32), WIDTH)
+                )
                 builder.store(builder.select(here, entries, builder.load(found)), found)
             with long:
                 builder.store(_gather(memory, where, result)[0], found)

@@ -1,0 +1,62 @@
+"""Functions that only kernels call.
+
+numba optimises every function and makes machine code of it, and then does both again in each
+caller. A helper here is only translated to LLVM, and is optimised once, in the kernel that uses
+it. That makes a first run several times shorter.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from numba.core import codegen, compiler, types
+from numba.core.registry import cpu_target
+from numba.core.typing import templates
+from numba.extending import lower_builtin
+
+
+class _Unoptimised(codegen.JITCodeLibrary):
+    """LLVM code that exists only to be linked into its callers."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@functools.cache
+def _translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline: bool) -> Any:
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inline
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    library = _Unoptimised(target.codegen(), function.__qualname__)
+    return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+
+
+def register(name: Callable[..., Any], choose: Callable[..., Any], *, inline: bool) -> None:
+    """Compile calls of `name` as calls of the function that `choose` picks for the first type."""
+
+    class Template(templates.AbstractTemplate):
+        key = name
+
+        def generic(self, args: Any, keywords: Any) -> Any:
+            function = choose(args[0] if args else None)
+            signature = inspect.signature(function)
+            bound = signature.bind(*args, **keywords)
+            arguments = tuple(
+                types.unliteral(bound.arguments.get(key, types.Omitted(parameter.default)))
+                for key, parameter in signature.parameters.items()
+            )
+            return _translate(function, arguments, inline).signature.replace(pysig=signature)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = choose(signature.args[0] if args else None)
+        result = _translate(function, tuple(signature.args), inline)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, args)
+
+    templates.infer_global(name, types.Function(Template))
+    lower_builtin(name, types.VarArg(types.Any))(lower)

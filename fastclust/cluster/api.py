@@ -1,0 +1,105 @@
+"""K-means and its companions, as functions."""
+
+from typing import Any
+
+import numpy as np
+
+from fastclust._runtime.threads import thread_count
+from fastclust.cluster.checks import as_matrix, check_centers, check_weights, unit_length
+from fastclust.cluster.distances import all_distances, own_squares
+from fastclust.cluster.labelling import label_rows
+from fastclust.cluster.matrix import Matrix
+from fastclust.cluster.packing import scaled_for_centers
+from fastclust.cluster.problem import Problem, true_inertia
+from fastclust.cluster.restarts import KMeansResult, run_restarts
+from fastclust.cluster.rules import RandomState, draw_seed
+
+
+def kmeans(
+    X: Any,
+    n_clusters: int,
+    *,
+    init: Any = "k-means++",
+    n_init: int | str = "auto",
+    max_iter: int = 300,
+    tol: float = 1e-4,
+    sample_weight: Any = None,
+    metric: str = "euclidean",
+    random_state: RandomState = None,
+    n_threads: int | None = None,
+    progress: bool = False,
+) -> KMeansResult:
+    """Cluster the rows of `X` by Lloyd's algorithm, exactly, and keep the best restart.
+
+    Args:
+        X: (rows, columns), dense or SciPy sparse. It is never modified.
+        n_clusters: How many centres to find.
+        init: ``"k-means++"``, ``"random"``, one start (clusters, columns), or a stack of starts.
+        n_init: The number of restarts. ``"auto"`` is 1 for k-means++ and 10 for random starts.
+        max_iter: The most updates in one restart.
+        tol: Stop when the centres' summed squared movement is at most this share of the columns'
+            mean variance.
+        sample_weight: A weight for each row.
+        metric: ``"cosine"`` clusters directions; inertia is then the sum of 1 - cos.
+        random_state: One seed gives the same bits for any number of threads.
+        n_threads: By default, the cores that this process may use.
+        progress: Show a bar over the restarts, on standard error.
+
+    Returns:
+        The best restart's `centers`, `labels`, `inertia` and `n_iter`; `restarts`, with those of
+        every restart; and a `profile` of where the time went.
+    """
+    problem = Problem(
+        X,
+        sample_weight=sample_weight,
+        metric=metric,
+        max_iter=max_iter,
+        tol=tol,
+        n_threads=n_threads,
+    )
+    seed = draw_seed(random_state) if isinstance(init, str) else 0
+    return run_restarts(problem, n_clusters, init=init, n_init=n_init, seed=seed, progress=progress)
+
+
+def _against(X: Any, centers: Any, metric: str) -> tuple[Matrix, np.ndarray]:
+    matrix = as_matrix(X, metric)
+    values = check_centers(centers, matrix.n_columns, "centers")
+    if values.ndim != 2:
+        raise ValueError(f"centers must be 2-D (clusters, columns), but has shape {values.shape}")
+    if metric == "cosine":
+        values = unit_length(values.astype(np.float64), "centers")
+    return scaled_for_centers(matrix, float(np.abs(values).max())), values
+
+
+def assign(
+    X: Any, centers: Any, *, metric: str = "euclidean", n_threads: int | None = None
+) -> np.ndarray:
+    """The index of each row's truly nearest centre; of equally near ones, the lowest."""
+    return label_rows(*_against(X, centers, metric), thread_count(n_threads)).nearest
+
+
+def inertia(
+    X: Any,
+    centers: Any,
+    *,
+    sample_weight: Any = None,
+    metric: str = "euclidean",
+    n_threads: int | None = None,
+) -> float:
+    """The weighted sum of each row's squared distance (or 1 - cos) to its nearest centre."""
+    (matrix, values), n_threads = _against(X, centers, metric), thread_count(n_threads)
+    weights, exponent = check_weights(sample_weight, matrix.n_rows)
+    squares = own_squares(matrix, values, label_rows(matrix, values, n_threads).nearest, n_threads)
+    if weights.size:
+        squares *= weights
+    return float(true_inertia(squares.sum(), matrix, exponent, metric))
+
+
+def distances(
+    X: Any, centers: Any, *, metric: str = "euclidean", n_threads: int | None = None
+) -> np.ndarray:
+    """The (rows, clusters) Euclidean distances, or 1 - cos."""
+    found = all_distances(*_against(X, centers, metric), thread_count(n_threads))
+    if metric == "cosine":
+        found *= found / 2
+    return found

@@ -1,0 +1,149 @@
+"""The door: users' arrays become what the kernels trust, or an error that says why not."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from fastclust._runtime.jit import frozen
+from fastclust.cluster.matrix import Dense, Matrix, Sparse
+
+MAX_ROWS = 2**31 - 2**16
+MAX_VALUES_IN_ROW = 2**21
+MAX_MAGNITUDE = 1e290
+METRICS = ("euclidean", "cosine")
+NO_WEIGHTS = np.empty(0)
+
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+def is_sparse(X: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+
+
+def as_floats(values: Any, name: str) -> np.ndarray:
+    """C-contiguous float32 or float64, copied only if need be."""
+    if np.ma.is_masked(values) if "numpy.ma" in sys.modules else False:
+        raise ValueError(f"{name} has masked values; drop or fill them first")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"it is {array.dtype}")
+        dtype = array.dtype if array.dtype in _FLOATS else np.float64
+        array = np.asarray(array, dtype, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
+    return array if array.flags.aligned else array.copy()
+
+
+def as_matrix(X: Any, metric: str) -> Matrix:
+    """Check all but finiteness, which is noticed while packing. The scale is left at 1."""
+    if metric not in METRICS:
+        raise ValueError(f"metric must be 'euclidean' or 'cosine', not {metric!r}")
+    sparse = is_sparse(X)
+    X = X if sparse else as_floats(X, "X")
+    if X.ndim != 2:
+        hint = "; reshape one column with X[:, None], or one row with X[None]" * (X.ndim == 1)
+        raise ValueError(f"X must be 2-D (rows, columns), but has shape {X.shape}{hint}")
+    if 0 in X.shape or X.shape[0] > MAX_ROWS:
+        raise ValueError(f"X must have 1 to {MAX_ROWS:,} rows and a column, but is {X.shape}")
+    matrix = _as_sparse(X) if sparse else Dense(frozen(X), *X.shape, 1.0)
+    longest = np.diff(matrix.starts).max() if isinstance(matrix, Sparse) else matrix.n_columns
+    if longest > MAX_VALUES_IN_ROW:
+        raise ValueError(f"a row of X has {longest:,} values; the limit is {MAX_VALUES_IN_ROW:,}")
+    return _unit_rows(matrix) if metric == "cosine" else matrix
+
+
+def _as_sparse(X: Any) -> Sparse:
+    X = X.tocsr()
+    X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)  # Checking may change the object.
+    X.check_format()
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    parts = as_floats(X.data, "X"), np.ascontiguousarray(X.indices), X.indptr.astype(np.int64)
+    values, columns, starts = map(frozen, parts)
+    matrix = Sparse(values, columns, starts, int(X.shape[0]), int(X.shape[1]), 1.0)
+    check_finite(matrix)
+    return matrix
+
+
+def check_finite(matrix: Matrix) -> None:
+    """Raise if any value is NaN, infinite or past the limit, naming the first."""
+    flat, step = matrix.values.reshape(-1), 2**20
+    limit = min(MAX_MAGNITUDE, float(np.finfo(flat.dtype).max))
+    for start in range(0, flat.size, step):
+        fine = np.abs(flat[start : start + step]) <= limit
+        if not fine.all():
+            at = start + int(fine.argmin())
+            row, column = divmod(at, matrix.n_columns)
+            if isinstance(matrix, Sparse):
+                row, column = int(matrix.starts.searchsorted(at, "right")) - 1, matrix.columns[at]
+            raise ValueError(f"X contains {_describe(flat[at])} at row {row}, column {column}")
+
+
+def _describe(value: float) -> str:
+    if np.isfinite(value):
+        return f"a value too large ({value:g}; the limit is {MAX_MAGNITUDE:g})"
+    return "NaN" if np.isnan(value) else "infinity"
+
+
+def _unit_rows(matrix: Matrix) -> Matrix:
+    check_finite(matrix)
+    if isinstance(matrix, Dense):
+        return matrix._replace(values=frozen(unit_length(matrix.values, "X")))
+    lengths = np.diff(matrix.starts)
+    _check_direction(lengths, "X")
+    peaks = np.maximum.reduceat(np.abs(matrix.values), matrix.starts[:-1])
+    _check_direction(peaks, "X")
+    values = matrix.values / peaks.repeat(lengths)
+    values /= np.sqrt(np.add.reduceat(values**2, matrix.starts[:-1], dtype=float)).repeat(lengths)
+    return matrix._replace(values=frozen(values))
+
+
+def unit_length(rows: np.ndarray, name: str) -> np.ndarray:
+    peaks = np.maximum(rows.max(axis=-1), -rows.min(axis=-1))
+    _check_direction(peaks, name)
+    unit = rows / peaks[..., None]
+    unit /= np.sqrt(np.einsum("...i,...i", unit, unit, dtype=float))[..., None]
+    return unit
+
+
+def _check_direction(sizes: np.ndarray, name: str) -> None:
+    if not sizes.all():
+        row = np.argwhere(sizes == 0)[0, -1]
+        raise ValueError(f"row {row} of {name} is all zeros, so it has no cosine distance")
+
+
+def check_centers(centers: Any, n_columns: int, name: str) -> np.ndarray:
+    """Finite centres of the right width: one set, or a stack of sets."""
+    array = as_floats(centers.toarray() if is_sparse(centers) else centers, name)
+    if array.ndim not in (2, 3) or array.shape[-1] != n_columns or array.size == 0:
+        raise ValueError(
+            f"{name} must have shape (clusters, {n_columns}) to match X, but has {array.shape}"
+        )
+    if not float(np.abs(array).max()) <= MAX_MAGNITUDE:
+        place = np.argwhere(~(np.abs(array, dtype=float) <= MAX_MAGNITUDE))[0]
+        raise ValueError(f"{name} contains {_describe(array[tuple(place)])} at {place.tolist()}")
+    return array
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> tuple[np.ndarray, int]:
+    """The weights over a power of two that brings them to 1 or less, and that power."""
+    if sample_weight is None:
+        return NO_WEIGHTS, 0
+    weights = as_floats(sample_weight, "sample_weight").astype(np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), but has {weights.shape}")
+    fine = np.isfinite(weights) & (weights >= 0)
+    if not fine.all():
+        row = fine.argmin()
+        raise ValueError(
+            f"sample_weight must be finite and not negative: row {row} is {weights[row]}"
+        )
+    if not weights.any():
+        raise ValueError("sample_weight must contain at least one non-zero number")
+    exponent = int(np.frexp(weights.max())[1])
+    return np.ldexp(weights, -exponent, out=weights), exponent

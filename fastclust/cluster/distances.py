@@ -1,0 +1,112 @@
+"""Exact distances from rows to given centres. Squares come in the matrix's scale."""
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import kernel
+from fastclust._runtime.simd import NATIVE, WIDTH
+from fastclust._runtime.threads import run_ranges
+from fastclust.cluster.checks import check_finite
+from fastclust.cluster.matrix import Matrix, Sparse, distance, padded_width
+
+_ROWS = 4 if NATIVE >= 8 else 2
+_STACK = _ROWS * WIDTH
+_RANGE_VALUES = 2**17
+
+
+def _padded(matrix: Matrix, values: np.ndarray) -> np.ndarray:
+    """Centres as `distance` reads them."""
+    k, d = values.shape
+    exact = np.zeros((k, padded_width(d)))
+    exact[:, :d] = values
+    if isinstance(matrix, Sparse):
+        exact[:, d] = np.square(exact[:, :d] * matrix.scale).sum(axis=1)
+    return exact
+
+
+@kernel
+def _to_own(
+    matrix: Matrix, exact: np.ndarray, slots: np.ndarray, start: int, out: np.ndarray
+) -> None:
+    for row in range(start, start + out.size):
+        out[row - start] = distance(matrix, row, exact, np.int64(slots[row]))
+
+
+def own_squares(
+    matrix: Matrix, values: np.ndarray, labels: np.ndarray, n_threads: int
+) -> np.ndarray:
+    """Each row's squared distance to the centre that labels it."""
+    exact, out = _padded(matrix, values), np.empty(matrix.n_rows)
+    run_ranges(
+        lambda start, stop: _to_own(matrix, exact, labels, start, out[start:stop]),
+        matrix.n_rows,
+        n_threads,
+        grain=_RANGE_VALUES * matrix.n_rows // (matrix.values.size + 1),
+    )
+    return out
+
+
+@kernel
+def _to_all(matrix: Matrix, exact: np.ndarray, start: int, out: np.ndarray) -> bool:
+    finite = True
+    for row in range(out.shape[0]):
+        for slot in range(out.shape[1]):
+            out[row, slot] = distance(matrix, start + row, exact, slot)
+            finite &= out[row, slot] < np.inf
+    return finite
+
+
+def exact_squares(matrix: Matrix, values: np.ndarray) -> np.ndarray:
+    """All squared distances, a pair at a time: for few rows, or sparse ones."""
+    exact, out = _padded(matrix, values), np.empty((matrix.n_rows, len(values)))
+    if not _to_all(matrix, exact, 0, out):
+        check_finite(matrix)
+    return out
+
+
+@kernel
+def _to_panels(
+    rows: np.ndarray, panels: np.ndarray, unit: float, buffer: np.ndarray, out: np.ndarray
+) -> None:
+    (n, d), k = rows.shape, out.shape[1]
+    for panel in range(panels.shape[0]):
+        for first in range(0, n, _ROWS):
+            starts = (
+                simd.minimum(simd.convert(simd.lane_numbers(_ROWS), np.int64) + first, n - 1) * d
+            )
+            total = simd.splat(0.0, _STACK)
+            for t in range(d):
+                difference = simd.load(panels, (panel * d + t) * WIDTH) - simd.spread(
+                    rows, starts, t
+                )
+                total = simd.fma(difference, difference, total)
+            simd.store(buffer, 0, simd.convert(simd.sqrt(total) * unit, out.dtype.type))
+            for i in range(min(_ROWS, n - first)):
+                at = (first + i) * k + panel * WIDTH
+                simd.store_first(out, at, k - panel * WIDTH, simd.load(buffer, i * WIDTH))
+
+
+def all_distances(matrix: Matrix, values: np.ndarray, n_threads: int) -> np.ndarray:
+    """The (rows, clusters) distances, unscaled and in the matrix's type."""
+    (k, d), dtype, scale = values.shape, matrix.values.dtype, matrix.scale
+    out = np.empty((matrix.n_rows, k), dtype)
+    if isinstance(matrix, Sparse):
+        exact = _padded(matrix, values)
+
+        def work(start: int, stop: int) -> None:
+            squares = np.empty((stop - start, k))
+            _to_all(matrix, exact, start, squares)
+            out[start:stop] = np.sqrt(squares) / scale
+    else:
+        check_finite(matrix)
+        padded = np.zeros((-(-k // WIDTH) * WIDTH, d))
+        np.multiply(values, scale, out=padded[:k], dtype=float)
+        panels = padded.reshape(-1, WIDTH, d).transpose(0, 2, 1).copy()
+
+        def work(start: int, stop: int) -> None:
+            rows = np.multiply(matrix.values[start:stop], scale, dtype=float)
+            _to_panels(rows, panels, 1 / scale, np.empty(_STACK, dtype), out[start:stop])
+
+    grain = max(_RANGE_VALUES // (k + matrix.values.size // matrix.n_rows), 16)
+    run_ranges(work, matrix.n_rows, n_threads, grain=grain)
+    return out

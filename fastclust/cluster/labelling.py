@@ -1,0 +1,112 @@
+"""Labelling rows by fixed centres, in one pass that packs a block at a time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import kernel
+from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.threads import share_ranges
+from fastclust.cluster import plan
+from fastclust.cluster.checks import check_finite
+from fastclust.cluster.distances import exact_squares
+from fastclust.cluster.margins import HUGE
+from fastclust.cluster.matrix import Matrix, Sparse
+from fastclust.cluster.packing import choose_frame
+from fastclust.cluster.screens import (
+    TRUSTED,
+    Centers,
+    Screen,
+    new_buffer,
+    new_centers,
+    new_screen,
+    pack,
+    place,
+)
+from fastclust.cluster.sweep import (
+    Bounds,
+    Scratch,
+    forget,
+    new_bounds,
+    new_scratch,
+    note_centers,
+    sweep,
+)
+
+_RANGE_CYCLES = 500_000
+_TOO_FEW_TO_SCREEN = 8
+_TOO_SMALL_TO_SCREEN = 20_000
+_ROOM_FOR_FAR_ROWS = 2.0**-26
+
+
+class Labels(NamedTuple):
+    nearest: np.ndarray
+    second: np.ndarray  # if wanted, a close lower bound on the distance to the runner-up
+
+
+@kernel
+def _place_all(screen: Screen, centers: Centers, buffer: np.ndarray) -> None:
+    for slot in range(centers.index.size):
+        place(screen, centers, slot, buffer)
+
+
+@kernel
+def _label(
+    matrix: Matrix, centers: Centers, state: tuple[Screen, Bounds, Scratch], rows: Any, out: Labels
+) -> float:
+    """Label a range of `rows`, packing a block at a time. Returns their summed squared size."""
+    screen, bounds, scratch = state
+    size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
+    note_centers(centers, bounds, scratch)
+    for first in range(rows[0], rows[1], size):
+        count, zero = min(size, rows[1] - first), np.int64(0)
+        total += pack(screen, matrix, (first, first + count), zero, scratch.buffer)
+        forget(bounds, zero, count)
+        sweep(screen, matrix, centers, bounds, scratch, (zero, count, first))
+        for row in range(0, count, WIDTH):
+            simd.store_first(out.nearest, first + row, count - row, simd.load(bounds.slots, row))
+            if out.second.size:
+                second = simd.splat(np.float32(HUGE))
+                for at in range(row * n_groups, (row + WIDTH) * n_groups, WIDTH):
+                    second = simd.minimum(second, simd.load(bounds.lower, at))
+                simd.store_first(out.second, first + row, count - row, second)
+    return total
+
+
+def label_rows(
+    matrix: Matrix, values: np.ndarray, n_threads: int, *, second: bool = False
+) -> Labels:
+    """Each row's nearest of the centres in `values`. The matrix's scale must suit them."""
+    n, (k, d) = matrix.n_rows, values.shape
+    if not second and (n < _TOO_FEW_TO_SCREEN or n * k * (d // 8 + 4) < _TOO_SMALL_TO_SCREEN):
+        return Labels(exact_squares(matrix, values).argmin(axis=1).astype(np.int32), np.empty(0))
+
+    kind = plan.screen_kind(matrix)
+    if isinstance(matrix, Sparse):
+        offset, scale = np.zeros(d), matrix.scale
+    else:
+        offset, scale, _ = choose_frame(values, kind)
+        scale *= _ROOM_FOR_FAR_ROWS
+    group_bits, block, cycles = plan.for_labelling(matrix, k)
+    first_screen = new_screen(kind, matrix, offset, scale, block)
+    centers = new_centers(first_screen, k)
+    centers.exact[:, :d] = values
+    _place_all(first_screen, centers, new_buffer(first_screen))
+    out = Labels(np.empty(n, np.int32), np.empty(n * second, np.float32))
+    states: dict[int, tuple[Screen, Bounds, Scratch]] = {}
+    sizes = []
+
+    def work(thread: int, start: int, stop: int) -> None:
+        if thread not in states:
+            screen = new_screen(kind, matrix, offset, scale, block) if thread else first_screen
+            bounds = new_bounds(block, centers, group_bits)
+            states[thread] = screen, bounds, new_scratch(screen, bounds, block)
+        sizes.append(_label(matrix, centers, states[thread], (start, stop), out))
+
+    n_ranges = cycles / _RANGE_CYCLES
+    n_ranges = max(min(n_ranges, 8 * n_threads), n_ranges / 200, 1)
+    share_ranges(work, n, n_threads, block * -int(-n // (n_ranges * block)))
+    if not sum(sizes) < TRUSTED**2:
+        check_finite(matrix)
+    return out._replace(second=np.divide(out.second, scale, dtype=float))

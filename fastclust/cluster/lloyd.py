@@ -1,0 +1,298 @@
+"""The Lloyd loop: move the centres, sweep the rows, average; run by a team of any size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import inline, kernel, subroutine
+from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.team import claims, meet, ticks
+from fastclust.cluster.margins import HUGE
+from fastclust.cluster.matrix import LANES, Matrix, distance, squared_norm, weight_of
+from fastclust.cluster.rules import finished
+from fastclust.cluster.screens import Centers, Screen, place
+from fastclust.cluster.sums import Sums, add_row, clear, collect, mass_of, write_mean
+from fastclust.cluster.sweep import Bounds, Scratch, forget, note_centers, sweep
+
+#: Inertia is summed over blocks of this many rows, then over the blocks.
+INERTIA_BLOCK = 1024
+#: What a member's `tally` counts: the ticks of two phases, distances measured, and sweeps.
+ASSIGNMENT, UPDATE, MEASURED, SWEEPS = range(4)
+
+
+class Rows(NamedTuple):
+    """What every restart reads."""
+
+    matrix: Matrix
+    screen: Screen
+    weights: np.ndarray
+    spherical: bool  # centres have unit length
+    single: bool  # final centres are float32
+
+
+class Update(NamedTuple):
+    """Where the centres go next."""
+
+    sums: Sums
+    targets: np.ndarray  # like Centers.exact
+    shifts: np.ndarray  # each centre's squared distance from its target
+    masses: np.ndarray
+
+
+class Member(NamedTuple):
+    """One thread's place in its team."""
+
+    team: np.ndarray
+    number: int
+    scratch: Scratch
+    tally: np.ndarray
+
+
+class Batch(NamedTuple):
+    """Restarts for a team to run in turn."""
+
+    centers: np.ndarray  # (restarts, clusters, columns): the starts, replaced by the results
+    orders: np.ndarray  # (restarts, clusters): the centre to put in each slot
+    inertia: np.ndarray
+    n_iter: np.ndarray
+    max_iter: int
+    threshold: float
+
+
+class Best(NamedTuple):
+    """The best restart that a team has run."""
+
+    labels: np.ndarray  # may be Bounds.slots itself, if there is to be only one restart
+    used: np.ndarray  # whether each cluster has a row
+    partials: np.ndarray  # scratch for each block's inertia; the last is the best restart's total
+
+
+@subroutine
+def move_centers(
+    rows: Rows, centers: Centers, bounds: Bounds, update: Update, member: Member, last: bool
+) -> None:
+    """Move the centres to their targets, and note their drift."""
+    width, rounding = centers.exact.shape[1], last and rows.single
+    for panel in claims(member.team, member.number, centers.panels.shape[0]):
+        for slot in range(panel * WIDTH, min((panel + 1) * WIDTH, centers.exact.shape[0])):
+            drift = 0.0
+            if update.shifts[slot] > 0 or rounding:
+                squares = simd.splat(0.0, LANES)
+                for column in range(0, rows.matrix.n_columns, LANES):
+                    at, count = slot * width + column, rows.matrix.n_columns - column
+                    target = simd.load_first(update.targets, at, count, LANES)
+                    if rounding:
+                        target = simd.convert(simd.convert(target, np.float32), np.float64)
+                    step = target - simd.load_first(centers.exact, at, count, LANES)
+                    step *= rows.screen.frame.scale
+                    squares = simd.fma(step, step, squares)
+                    simd.store(centers.exact, at, target)
+                place(rows.screen, centers, slot, member.scratch.buffer)
+                drift = min(np.sqrt(simd.total(squares)) * (1 + 2.0**-20), HUGE)
+            bounds.drifts[slot] = drift
+
+
+@subroutine
+def _add_rows(rows: Rows, sums: Sums, part: int, moves: np.ndarray, count: int) -> None:
+    """`moves` lists rows, the slots that they join, and those that they leave (or -1)."""
+    for i in range(count):
+        row = np.int64(moves[0, 0, i])
+        weight = weight_of(rows.weights, row)
+        for side in range(1, 3):
+            slot = np.int64(moves[side, 0, i])
+            if slot >= 0:
+                add_row(rows.matrix, row, weight, sums, part, slot)
+            weight = -weight
+
+
+@inline
+def _list_moves(bounds: Bounds, scratch: Scratch, n_tiles: int, stop: int, first: bool) -> int:
+    """Reuse the first queue of each plane to list the rows that a sweep moved."""
+    moves, count = scratch.queues, 0
+    plane = moves.shape[1] * moves.shape[2]
+    for tile in range(n_tiles):
+        row = scratch.masks[tile, moves.shape[1]]
+        new, old = (
+            simd.load(bounds.slots, row),
+            simd.load(scratch.previous, tile * WIDTH) - int(first),
+        )
+        moved = (new != old) & (simd.lane_numbers() < stop - row)
+        simd.store(moves, count, simd.compress(simd.lane_numbers() + row, moved))
+        simd.store(moves, plane + count, simd.compress(new, moved))
+        simd.store(moves, 2 * plane + count, simd.compress(old, moved))
+        count += simd.count_bits(simd.bits(moved))
+    return count
+
+
+@inline
+def assign_rows(
+    rows: Rows,
+    centers: Centers,
+    bounds: Bounds,
+    sums: Sums,
+    member: Member,
+    stage: tuple[bool, bool],
+) -> None:
+    """Sweep all blocks. `stage` says whether this is a run's first sweep, and its last."""
+    first, last = stage
+    scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.previous.size
+    note_centers(centers, bounds, scratch)
+    if first:
+        clear(sums, member.number)
+    for block in claims(member.team, member.number, (n_rows + size - 1) // size):
+        start, stop, began = block * size, min((block + 1) * size, n_rows), ticks()
+        if first:
+            forget(bounds, start, stop)
+        n_tiles, measured = sweep(
+            rows.screen, rows.matrix, centers, bounds, scratch, (start, stop, 0)
+        )
+        swept = ticks()
+        if not last:
+            count = _list_moves(bounds, scratch, n_tiles, stop, first)
+            _add_rows(rows, sums, member.number, scratch.queues, count)
+        member.tally[MEASURED] += measured
+        member.tally[ASSIGNMENT] += swept - began
+        member.tally[UPDATE] += ticks() - swept
+
+
+@subroutine
+def aim(rows: Rows, centers: Centers, update: Update, slot: int) -> None:
+    """Set a centre's target to its cluster's mean. One with no mean stays where it is."""
+    d, targets, shift = rows.matrix.n_columns, update.targets, 0.0
+    if collect(update.sums, slot):
+        mass = update.masses[slot] = mass_of(update.sums, slot, d)
+        if mass > 0:
+            write_mean(update.sums, slot, mass, targets)
+        length = np.sqrt(squared_norm(targets, slot, d, 1.0)) if rows.spherical else 1.0
+        squares = simd.splat(0.0, LANES)
+        for column in range(0, d, LANES):
+            at = slot * targets.shape[1] + column
+            center = simd.load_first(centers.exact, at, d - column, LANES)
+            target = center
+            if mass > 0 and length > 0:
+                target = simd.load_first(targets, at, d - column, LANES) * (1 / length)
+            simd.store(targets, at, target)
+            step = (target - center) * rows.matrix.scale
+            squares += step * step
+        shift = simd.total(squares)
+    update.shifts[slot] = shift
+
+
+@inline
+def _begin(centers: Centers, update: Update, batch: Batch, restart: int) -> None:
+    k, d = batch.centers.shape[1:]
+    for slot in range(k):
+        index = centers.index[slot] = batch.orders[restart, slot]
+        for column in range(0, d, LANES):
+            start = simd.load_first(
+                batch.centers, (restart * k + index) * d + column, d - column, LANES
+            )
+            simd.store(update.targets, slot * update.targets.shape[1] + column, start)
+        update.shifts[slot], update.masses[slot] = np.inf, 0
+
+
+@subroutine
+def sum_distances(rows: Rows, exact: np.ndarray, slots: np.ndarray, start: int, stop: int) -> float:
+    total = 0.0
+    for row in range(start, stop):
+        total += weight_of(rows.weights, row) * distance(
+            rows.matrix, row, exact, np.int64(slots[row])
+        )
+    return total
+
+
+@subroutine
+def _finish(rows: Rows, centers: Centers, slots: np.ndarray, best: Best, member: Member) -> float:
+    """The inertia. If it is the best yet, the labels are kept."""
+    team, n_rows, n_blocks = member.team, rows.matrix.n_rows, best.partials.size - 1
+    for block in claims(team, member.number, n_blocks):
+        start = block * INERTIA_BLOCK
+        best.partials[block] = sum_distances(
+            rows, centers.exact, slots, start, min(start + INERTIA_BLOCK, n_rows)
+        )
+    record = best.partials[n_blocks]
+    meet(team)
+    inertia = 0.0
+    for block in range(n_blocks):
+        inertia += best.partials[block]
+    if inertia < record or record == np.inf:
+        if member.number == 0:
+            best.partials[n_blocks] = inertia
+            for index in range(best.used.size):
+                best.used[index] = False
+        meet(team)
+        for block in claims(team, member.number, n_blocks):
+            for row in range(block * INERTIA_BLOCK, min((block + 1) * INERTIA_BLOCK, n_rows)):
+                index = best.labels[row] = centers.index[slots[row]]
+                if not best.used[index]:
+                    best.used[index] = True
+    meet(team)
+    return inertia
+
+
+@inline
+def _record(centers: Centers, batch: Batch, restart: int) -> None:
+    k, d = batch.centers.shape[1:]
+    for slot in range(k):
+        for column in range(0, d, LANES):
+            center = simd.load(centers.exact, slot * centers.exact.shape[1] + column, LANES)
+            simd.store_first(
+                batch.centers, (restart * k + centers.index[slot]) * d + column, d - column, center
+            )
+
+
+@kernel
+def lloyd(
+    rows: Rows,
+    state: tuple[Centers, Bounds, Update, Best],
+    member: Member,
+    batch: Batch,
+    resume: tuple[int, int, bool],
+) -> tuple[int, int]:
+    """Run a batch from `resume`: a restart, its iteration, and whether to end it there.
+
+    Returns the restart and iteration at which a cluster fell empty, for the caller to fill it and
+    resume; or iteration 0, when done or cancelled.
+    """
+    centers, bounds, update, best = state
+    team, k = member.team, centers.exact.shape[0]
+    restart, iteration, stuck = resume
+    resumed = iteration > 0
+    while restart < batch.inertia.size:
+        if iteration == 0 and member.number == 0:
+            _begin(centers, update, batch, restart)
+        if not meet(team):
+            break
+        shift, lightest = 0.0, np.inf
+        for slot in range(k):
+            shift, lightest = shift + update.shifts[slot], min(lightest, update.masses[slot])
+        if iteration > 0 and lightest <= 0 and not resumed:
+            return restart, iteration
+        last = stuck or finished(iteration, batch.max_iter, shift, batch.threshold)
+        resumed = stuck = False
+
+        began = ticks()
+        move_centers(rows, centers, bounds, update, member, last)
+        member.tally[UPDATE] += ticks() - began
+        meet(team)
+        if shift > 0 or rows.single:
+            assign_rows(rows, centers, bounds, update.sums, member, (iteration == 0, last))
+            member.tally[SWEEPS] += 1
+        if not meet(team):
+            break
+
+        began = ticks()
+        if last:
+            inertia = _finish(rows, centers, bounds.slots, best, member)
+            if member.number == 0:
+                batch.inertia[restart], batch.n_iter[restart] = inertia, iteration
+                _record(centers, batch, restart)
+            restart, iteration = restart + 1, 0
+        else:
+            for panel in claims(team, member.number, centers.panels.shape[0]):
+                for slot in range(panel * WIDTH, min((panel + 1) * WIDTH, k)):
+                    aim(rows, centers, update, slot)
+            iteration += 1
+        member.tally[ASSIGNMENT if last else UPDATE] += ticks() - began
+    return restart, 0

@@ -1,0 +1,71 @@
+"""From a screen's squared distances to what is certain about the true ones.
+
+Rounding moves a row by at most ``rounding * |x|`` and a centre by ``rounding * |c|``, where
+``|c|`` is at most the largest centre's norm and at most ``|x|`` plus their distance. The screen's
+arithmetic adds the `Frame`'s other two errors. All values are vectors over a tile of rows.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import inline
+from fastclust.cluster.screens import TRUSTED, Frame
+
+#: Beyond every real distance, yet safe to add and subtract.
+HUGE = 2.0**100
+_UNDERFLOW = 2.0**-55
+_HEADROOM = 1.01  # for the rounding of sizes, and of the sums here
+
+
+class Margins(NamedTuple):
+    size: Any
+    row_error: Any
+    square_error: Any
+    largest_center: Any
+    rounding: Any
+    relative: Any
+
+
+@inline
+def margins_for(frame: Frame, size: Any, largest_center: float, index_bits: int) -> Margins:
+    """`index_bits` low bits of each square are given over to its slot."""
+    rounding = np.float32(_HEADROOM * frame.rounding)
+    return Margins(
+        size,
+        simd.select(size < TRUSTED, simd.fma(size, rounding, _UNDERFLOW), HUGE),
+        size * (_HEADROOM * frame.cancellation) * size,
+        np.float32(largest_center),
+        rounding,
+        np.float32(frame.relative + ((1 << index_bits) + 8) * 2.0**-23),
+    )
+
+
+@inline
+def _center_error(margins: Margins, distance: Any) -> Any:
+    size = simd.minimum(margins.size + distance, margins.largest_center)
+    return simd.fma(size, margins.rounding, distance * margins.relative)
+
+
+@inline
+def at_least(margins: Margins, square: Any) -> Any:
+    """A lower bound on the distance to any centre that was screened at `square` or more."""
+    distance = simd.sqrt(simd.minimum(simd.maximum(square - margins.square_error, 0), HUGE))
+    return distance - _center_error(margins, distance) - margins.row_error
+
+
+@inline
+def at_most(margins: Margins, square: Any) -> tuple[Any, Any]:
+    """For the centre screened nearest: an upper bound, and the square up to which others rival it.
+
+    The row's own error shifts its distances to two centres alike, but for a share that is at most
+    their separation over their summed distances. That share is small in noisy, wide data.
+    """
+    distance = simd.sqrt(simd.maximum(square, 0) + margins.square_error)
+    upper = simd.select(distance < TRUSTED, distance + _center_error(margins, distance), HUGE)
+    lower = simd.maximum(at_least(margins, square), _UNDERFLOW)
+    share = simd.minimum(_HEADROOM * margins.largest_center / lower, 1)
+    reach = upper + 2 * simd.fma(margins.row_error, share, _UNDERFLOW)
+    reach += _center_error(margins, 2 * (reach + margins.row_error))
+    return upper + margins.row_error, simd.fma(reach, reach, margins.square_error)

@@ -1,0 +1,120 @@
+"""The user's rows, dense or sparse, and the float64 arithmetic that has the last word on them.
+
+Differences are multiplied by `scale`, a power of two, so that squares stay in range.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import by_kind, inline
+
+#: Float64 lanes. Fixed, so that exact results are the same on every processor.
+LANES = 8
+
+
+class Dense(NamedTuple):
+    values: np.ndarray  # (rows, columns)
+    n_rows: int
+    n_columns: int
+    scale: float
+
+
+class Sparse(NamedTuple):
+    """CSR, with sorted columns and none repeated."""
+
+    values: np.ndarray
+    columns: np.ndarray
+    starts: np.ndarray
+    n_rows: int
+    n_columns: int
+    scale: float
+
+
+Matrix = Dense | Sparse
+
+
+def padded_width(n_columns: int) -> int:
+    """The width of an array of centres or sums: whole vectors, with a column to spare.
+
+    Centres keep their squared norm in the spare column, and sums their weight.
+    """
+    return (n_columns // LANES + 1) * LANES
+
+
+def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> float:
+    """The squared distance, summed in the order that NumPy uses for up to 128 columns."""
+    values, d, scale = matrix.values, matrix.n_columns, matrix.scale
+    whole = d & -LANES
+    total = 0.0
+    if whole:
+        s = simd.splat(0.0, LANES)
+        for column in range(0, whole, LANES):
+            x = simd.convert(simd.load(values, row * d + column, LANES), np.float64)
+            difference = (x - simd.load(centers, slot * centers.shape[1] + column, LANES)) * scale
+            s += difference * difference
+        total = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]))
+    if whole < d:
+        x = simd.convert(simd.load_first(values, row * d + whole, d - whole, LANES), np.float64)
+        c = simd.load_first(centers, slot * centers.shape[1] + whole, d - whole, LANES)
+        s = (x - c) * scale
+        s *= s
+        total = total + s[0] + s[1] + s[2] + s[3] + s[4] + s[5] + s[6]
+    return total
+
+
+def _sparse_distance(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -> float:
+    start, stop = matrix.starts[row], matrix.starts[row + 1]
+    norm = centers[slot, matrix.n_columns]
+    stored = covered = 0.0
+    for at in range(start, stop):
+        center = centers[slot, matrix.columns[at]] * matrix.scale
+        difference = matrix.values[at] * matrix.scale - center
+        stored += difference * difference
+        covered += center * center
+    rest = norm - covered
+    if stored + rest < norm / 1024:  # The subtraction cancelled: sum the other columns instead.
+        rest = 0.0
+        for column in range(matrix.n_columns):
+            if start < stop and matrix.columns[start] == column:
+                start += 1
+            else:
+                rest += (centers[slot, column] * matrix.scale) ** 2
+    return stored + rest
+
+
+def _copy_dense(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> None:
+    d = matrix.n_columns
+    for column in range(0, d, LANES):
+        x = simd.load_first(matrix.values, row * d + column, d - column, LANES)
+        simd.store(centers, slot * centers.shape[1] + column, simd.convert(x, np.float64))
+
+
+def _copy_sparse(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -> None:
+    for column in range(matrix.n_columns):
+        centers[slot, column] = 0
+    for at in range(matrix.starts[row], matrix.starts[row + 1]):
+        centers[slot, matrix.columns[at]] = matrix.values[at]
+
+
+#: ``distance(matrix, row, centers, slot)``: the scaled squared distance from a row to a centre.
+distance = by_kind({Dense: _dense_distance, Sparse: _sparse_distance})
+#: ``copy_row(matrix, row, centers, slot)`` makes a row a centre.
+copy_row = by_kind({Dense: _copy_dense, Sparse: _copy_sparse})
+
+
+@inline
+def weight_of(weights: np.ndarray, row: int) -> float:
+    """An empty array stands for equal weights."""
+    return weights[row] if weights.size else 1.0
+
+
+@inline
+def squared_norm(centers: np.ndarray, slot: int, n_columns: int, scale: float) -> float:
+    total = simd.splat(0.0, LANES)
+    for column in range(0, n_columns, LANES):
+        at = slot * centers.shape[1] + column
+        value = simd.load_first(centers, at, n_columns - column, LANES) * scale
+        total += value * value
+    return simd.total(total)

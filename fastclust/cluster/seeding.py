@@ -1,0 +1,179 @@
+"""Choosing starts: at random, or by greedy k-means++ (Arthur and Vassilvitskii).
+
+Each step of k-means++ draws a few candidates, screens them together as one panel, and keeps the
+one that lowers the inertia most. The odds of the rows that it takes are then set exactly.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import inline, kernel, subroutine
+from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.team import claims, meet
+from fastclust.cluster.lloyd import Rows
+from fastclust.cluster.margins import HUGE
+from fastclust.cluster.matrix import copy_row, distance
+from fastclust.cluster.rules import trial_count
+from fastclust.cluster.sampling import BLOCK, Urn, draw, new_urn, recount
+from fastclust.cluster.screens import ROWS, STACK, Centers, measure, new_centers, place, words_of
+
+
+class Trials(NamedTuple):
+    """A team's state during k-means++. The urn's odds are each row's least squared distance."""
+
+    urn: Urn
+    candidates: Centers  # `index` holds their rows
+    owners: np.ndarray  # the step at which each row got its nearest centre
+    safe: np.ndarray  # for each step, the odds up to which no candidate can take its rows
+    queues: np.ndarray  # (chunks, 2, chunk + WIDTH): rows in reach, and which candidates take them
+    lengths: np.ndarray
+    gains: np.ndarray  # (chunks, WIDTH)
+
+
+def new_trials(rows: Rows, n_clusters: int) -> Trials:
+    n_rows = rows.matrix.n_rows
+    urn = new_urn(n_rows, rows.weights if rows.weights.size else None)
+    chunk = BLOCK * min(max(64 // words_of(rows.screen), 1), 8, urn.totals.size)
+    n_chunks = -(-n_rows // chunk)
+    return Trials(
+        urn,
+        new_centers(rows.screen, trial_count(n_clusters)),
+        np.zeros(urn.odds.size, np.int32),
+        np.zeros((n_clusters // WIDTH + 1) * WIDTH, np.float32),
+        np.empty((n_chunks, 2, chunk + WIDTH), np.int32),
+        np.empty(n_chunks, np.int64),
+        np.empty((n_chunks, WIDTH), np.float32),
+    )
+
+
+@subroutine
+def _refill(urn: Urn) -> None:
+    """Give every row with weight the same, largest odds."""
+    for row in range(0, urn.odds.size, WIDTH):
+        empty = simd.splat(np.float32(0))
+        simd.store(urn.odds, row, simd.select(simd.load(urn.weights, row) > 0, HUGE, empty))
+    for block in range(urn.totals.size):
+        recount(urn, block)
+
+
+@kernel
+def seed_at_random(urn: Urn, seed: int, first_restart: int, chosen: np.ndarray) -> None:
+    """Fill each row of `chosen` with different rows, drawn by weight."""
+    for i in range(chosen.shape[0]):
+        _refill(urn)
+        for step in range(chosen.shape[1]):
+            row = draw(urn, seed, first_restart + i, step)
+            row = chosen[i, step] = row if row >= 0 else chosen[i, 0]
+            urn.odds[row] = 0
+            recount(urn, row // BLOCK)
+
+
+@subroutine
+def _propose(
+    rows: Rows, trials: Trials, chosen: Any, key: tuple[int, int, int], buffer: Any
+) -> None:
+    """Draw a step's candidates. By the triangle inequality, none can take a row that is nearer to
+    its centre than half that centre's distance to them."""
+    seed, restart, step = key
+    candidates = trials.candidates
+    for trial in range(candidates.index.size):
+        row = draw(trials.urn, seed, restart, step * candidates.index.size + (trial if step else 0))
+        row = candidates.index[trial] = row if row >= 0 else chosen[0]
+        copy_row(rows.matrix, row, candidates.exact, trial)
+        place(rows.screen, candidates, trial, buffer)
+    trials.safe[0] = 0
+    for first in range(0, step, ROWS):
+        centers = simd.load_first(chosen, first, step - first, ROWS)
+        squares = measure(rows.screen, centers, candidates, np.int64(0), buffer)
+        simd.store(trials.safe, first, simd.maximum(simd.two_least(squares, squares)[0], 0) / 4)
+
+
+@subroutine
+def _weigh(rows: Rows, trials: Trials, chunk: int, buffer: np.ndarray) -> None:
+    """Find which of a chunk's rows each candidate would take, and what that would gain."""
+    urn, queues, capacity = trials.urn, trials.queues, trials.queues.shape[2]
+    start = chunk * (capacity - WIDTH)
+    first = end = chunk * 2 * capacity
+    for row in range(start, min(start + capacity - WIDTH, rows.matrix.n_rows), WIDTH):
+        in_reach = simd.load(urn.odds, row) > simd.lookup(
+            trials.safe, simd.load(trials.owners, row)
+        )
+        simd.store(queues, end, simd.compress(simd.lane_numbers() + row, in_reach))
+        end += simd.count_bits(simd.bits(in_reach))
+    trials.lengths[chunk] = end - first
+    # A repeated row would count twice, so the filler's own lanes are left out below.
+    simd.store(queues, end, simd.splat(np.int32(start), ROWS))
+    gains = simd.splat(np.float32(0), STACK)
+    for at in range(first, end, ROWS):
+        batch = simd.load(queues, at, ROWS)
+        squares = measure(rows.screen, batch, trials.candidates, np.int64(0), buffer)
+        saved = simd.maximum(simd.spread(urn.odds, batch, 0) - squares, 0)
+        simd.store(queues, at + capacity, simd.bits_of_each(saved > 0))
+        if rows.weights.size:
+            saved *= simd.spread(urn.weights, batch, 0)
+        if end - at < ROWS:
+            saved = simd.select(simd.lane_numbers(STACK) < (end - at) * WIDTH, saved, 0)
+        gains += saved
+    simd.store(trials.gains, chunk * WIDTH, simd.fold(gains))
+
+
+@inline
+def _winner(trials: Trials) -> int:
+    gains = simd.splat(0.0)
+    for chunk in range(trials.lengths.size):
+        gains += simd.convert(simd.load(trials.gains, chunk * WIDTH), np.float64)
+    return simd.lowest_bit(simd.bits(gains == simd.greatest(gains)))
+
+
+@subroutine
+def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> None:
+    """Give a chunk's rows to the winning candidate, where it is truly nearer."""
+    urn, queues, capacity = trials.urn, trials.queues, trials.queues.shape[2]
+    unit, length = (rows.screen.frame.scale / rows.matrix.scale) ** 2, trials.lengths[chunk]
+    changed = 0
+    for at in range(0, length, WIDTH):
+        taken = (simd.load(queues, (chunk * 2 + 1) * capacity + at) >> winner) & 1
+        lanes = simd.bits((taken != 0) & (simd.lane_numbers() < length - at))
+        while lanes:
+            row = np.int64(queues[chunk, 0, at + simd.lowest_bit(lanes)])
+            lanes &= lanes - 1
+            square = distance(rows.matrix, row, trials.candidates.exact, winner) * unit
+            if square < urn.odds[row] or step == 0:
+                urn.odds[row], trials.owners[row] = min(square, HUGE), step
+                changed |= 1 << (row // BLOCK % 32)
+    size = (capacity - WIDTH) // BLOCK
+    for block in range(chunk * size, (chunk + 1) * size):
+        if changed >> (block % 32) & 1:
+            recount(urn, block)
+
+
+@kernel
+def seed_greedily(
+    rows: Rows, trials: Trials, member: Any, seed: int, first_restart: int, chosen: np.ndarray
+) -> None:
+    """Fill each row of `chosen` by k-means++. `member` is a team, a number in it, and a buffer."""
+    team, number, buffer = member
+    urn, n_chunks = trials.urn, trials.lengths.size
+    for i in range(chosen.shape[0]):
+        if number == 0:
+            _refill(urn)
+            for row in range(0, urn.odds.size, WIDTH):
+                simd.store(trials.owners, row, simd.splat(np.int32(0)))
+        for step in range(chosen.shape[1]):
+            if number == 0:
+                _propose(rows, trials, chosen[i], (seed, first_restart + i, step), buffer)
+            meet(team)
+            for chunk in claims(team, number, n_chunks):
+                _weigh(rows, trials, chunk, buffer)
+            if not meet(team):
+                return
+            winner = _winner(trials)
+            row = trials.candidates.index[winner]
+            for chunk in claims(team, number, n_chunks if step + 1 < chosen.shape[1] else 0):
+                _take(rows, trials, chunk, winner, step)
+            meet(team)
+            if number == 0:
+                chosen[i, step], urn.odds[row] = row, 0
+                recount(urn, row // BLOCK)

@@ -1,0 +1,128 @@
+"""Each cluster's weighted sum of rows, kept without rounding error.
+
+A value is cut into limbs, each rounded to a grid so coarse that no sum of them needs rounding
+(Demmel and Nguyen's reproducible summation). Sums therefore do not depend on the order of rows or
+on who added them, and taking a row out undoes putting it in. So only rows that change cluster are
+visited, and the centres have the same bits for any number of threads.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import by_kind, inline, subroutine
+from fastclust._runtime.simd import aligned
+from fastclust.cluster.matrix import LANES, Dense, Sparse, padded_width
+
+_MAX_LIMBS = 8
+
+
+class Sums(NamedTuple):
+    """Part 0 holds the totals; each other thread gathers an iteration's changes in its own part."""
+
+    limbs: np.ndarray  # (parts, clusters, limbs, padded columns)
+    changed: np.ndarray  # (parts, at least clusters)
+    grid: np.ndarray  # (limbs, padded columns): adding and subtracting it rounds to the limb
+
+
+def make_grid(peaks: np.ndarray, n_rows: int, precision: float) -> np.ndarray:
+    """The grid that keeps `precision` bits below each column's peak, for weights up to 1."""
+    headroom = n_rows.bit_length()
+    bits = 51 - headroom
+    n_limbs = min(math.ceil(precision / bits), _MAX_LIMBS)
+    exponents = np.ones(padded_width(peaks.size), np.intc)
+    exponents[: peaks.size] = np.frexp(peaks)[1]
+    return np.ldexp([[3.0 * 2.0 ** (headroom - bits * limb)] for limb in range(n_limbs)], exponents)
+
+
+def new_sums(grid: np.ndarray, n_clusters: int, n_parts: int) -> Sums:
+    limbs = aligned((n_parts, n_clusters, *grid.shape), np.float64)
+    return Sums(limbs, np.zeros((n_parts, n_clusters + 64), np.bool_), grid)
+
+
+@inline
+def _start_of(sums: Sums, part: int, slot: int) -> int:
+    return (part * sums.limbs.shape[1] + slot) * sums.grid.size
+
+
+def _add_dense(matrix: Dense, row: int, weight: float, sums: Sums, part: int, slot: int) -> None:
+    d, grid, limbs = matrix.n_columns, sums.grid, sums.limbs
+    first = _start_of(sums, part, slot)
+    for column in range(0, d + 1, LANES):
+        x = simd.load_first(matrix.values, row * d + column, d - column, LANES)
+        is_weight = simd.lane_numbers(LANES) == d - column
+        rest = simd.select(is_weight, 1.0, simd.convert(x, np.float64)) * weight
+        at = column
+        while at < grid.size:
+            rounder = simd.load(grid, at, LANES)
+            limb = (rest + rounder) - rounder
+            simd.store(limbs, first + at, simd.load(limbs, first + at, LANES) + limb)
+            rest -= limb
+            at += grid.shape[1]
+    sums.changed[part, slot] = True
+
+
+def _add_sparse(matrix: Sparse, row: int, weight: float, sums: Sums, part: int, slot: int) -> None:
+    stop = matrix.starts[row + 1]
+    for at in range(matrix.starts[row], stop + 1):
+        column = matrix.columns[at] if at < stop else matrix.n_columns
+        rest = matrix.values[at] * weight if at < stop else weight
+        for level in range(sums.grid.shape[0]):
+            limb = (rest + sums.grid[level, column]) - sums.grid[level, column]
+            sums.limbs[part, slot, level, column] += limb
+            rest -= limb
+    sums.changed[part, slot] = True
+
+
+#: ``add_row(matrix, row, weight, sums, part, slot)``; a negative weight takes the row out. Ties
+#: round to even multiples of the grid, whatever the sign, so the two cancel exactly.
+add_row = by_kind({Dense: _add_dense, Sparse: _add_sparse})
+
+
+@inline
+def clear(sums: Sums, part: int) -> None:
+    for at in range(_start_of(sums, part, 0), _start_of(sums, part + 1, 0), LANES):
+        simd.store(sums.limbs, at, simd.splat(0.0, LANES))
+
+
+@subroutine
+def collect(sums: Sums, slot: int) -> bool:
+    """Move every part's changes to a cluster into its total. False if there were none."""
+    changed = sums.changed[0, slot]
+    sums.changed[0, slot] = False
+    total = _start_of(sums, 0, slot)
+    for part in range(1, sums.limbs.shape[0]):
+        if sums.changed[part, slot]:
+            changed, sums.changed[part, slot] = True, False
+            source = _start_of(sums, part, slot)
+            for at in range(0, sums.grid.size, LANES):
+                change = simd.load(sums.limbs, source + at, LANES)
+                simd.store(
+                    sums.limbs, total + at, simd.load(sums.limbs, total + at, LANES) + change
+                )
+                simd.store(sums.limbs, source + at, simd.splat(0.0, LANES))
+    return changed
+
+
+@inline
+def mass_of(sums: Sums, slot: int, n_columns: int) -> float:
+    """The summed weight of a cluster."""
+    mass = 0.0
+    for level in range(sums.grid.shape[0]):
+        mass += sums.limbs[0, slot, level, n_columns]
+    return mass
+
+
+@inline
+def write_mean(sums: Sums, slot: int, mass: float, means: np.ndarray) -> None:
+    """Divide a total by its mass, with a correction that makes the mean of equal rows exact."""
+    first, width = _start_of(sums, 0, slot), sums.grid.shape[1]
+    for column in range(0, width, LANES):
+        high, low = simd.load(sums.limbs, first + column, LANES), simd.splat(0.0, LANES)
+        for level in range(1, sums.grid.shape[0]):
+            low += simd.load(sums.limbs, first + level * width + column, LANES)
+        mean = (high + low) * (1 / mass)
+        remainder = simd.exact_fma(mean, -mass, high) + low
+        simd.store(means, slot * width + column, simd.exact_fma(remainder, 1 / mass, mean))
