@@ -1,6 +1,7 @@
 """NumPy's ``.npy`` and ``.npz`` files. Pickled objects are never loaded."""
 
 import math
+import re
 import tokenize
 import zipfile
 import zlib
@@ -13,7 +14,7 @@ import numpy as np
 from fastclust.io.names import as_labels, as_names
 from fastclust.io.options import ReadOptions
 from fastclust.io.records import SeriesSet, padded_set
-from fastclust.io.text import FilePath, listed, shorten
+from fastclust.io.text import FilePath, gist, listed, shorten
 
 MAX_NPZ_BYTES = 16 << 30
 _MAX_DEFLATE_RATIO = 1040
@@ -117,9 +118,10 @@ def series_from_arrays(bundle: Bundle, options: ReadOptions) -> SeriesSet:
 
 def _joined(parts: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     arrays = list(parts.values())
-    if any(array.ndim > 2 or array.shape[1:] != arrays[0].shape[1:] for array in arrays):
+    are_splits = any(re.search("train|test", name, re.IGNORECASE) for name in parts)
+    if are_splits or any(a.ndim > 2 or a.shape[1:] != arrays[0].shape[1:] for a in arrays):
         raise ValueError(
-            f"the arrays {listed(list(parts))} are not series with equal channels; "
+            f"the arrays {listed(list(parts))} do not look like one series each; "
             "choose one with --sheet"
         )
     values = np.concatenate(arrays)
@@ -136,6 +138,8 @@ def _cut(bundle: Bundle) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError("offsets and lengths must be lists of integers")
     given = given.astype(np.int64)
     lengths = given if bundle.offsets is None else np.diff(given)
+    if bundle.offsets is not None and given[:1].any():
+        raise ValueError("its offsets must start at 0")
     if not len(lengths) or lengths.min() < 1 or lengths.max() > data.size:
         raise ValueError("its offsets or lengths give a series no frames, or more than there are")
     if data.ndim < 3 and lengths.sum() == len(data):
@@ -168,5 +172,4 @@ def _damage(kind: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        detail = str(error).partition("\n")[0][:200]
-        raise ValueError(f"cannot be read as {kind}: {detail}") from None
+        raise ValueError(f"cannot be read as {kind}: {gist(error)}") from None

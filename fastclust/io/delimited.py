@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ MAX_COLUMNS = 200_000
 MAX_LINE_CHARACTERS = 64 << 20
 # Short rows are padded to the longest, so a ragged file may grow to this many cells per byte.
 _MAX_CELLS_PER_BYTE = 100
-_HEAD_CHARACTERS = 32_000
+_HEAD_CHARACTERS = 16_000
 _HEAD_MIN_ROWS = 12
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?\s*')
 _PLAIN_INTEGER = re.compile(r"|0|-?[1-9]\d{0,14}")
@@ -34,12 +34,13 @@ def read_delimited(path: FilePath, options: ReadOptions) -> Sheet:
         header = find_header(rows, options, loose=separator == " ")
         body = [[cell.strip() for cell in row] for row in rows[header.start :] if any(row)]
         decimal = options.decimal or _find_decimal(body, separator, rows, header)
-        settings = _parser_settings(body, header, separator, decimal)
+        dialect = _dialect(lines, body, header, separator, decimal)
         width = max([header.width, *map(len, body)])
-        grid = _parse(path, stream, settings, width, options) if width <= header.width + 1 else None
+        grid = _parse(path, stream, dialect, width, options) if width <= header.width + 1 else None
         if grid is None:
-            width = max(width, _measure(stream, separator, header.start))
-            grid = _parse(path, stream, settings, width, options)
+            # One spare column, as pandas counts the "#" of a comment as a cell of its own.
+            width = max(width, _measure(stream, separator, header.start)) + 1
+            grid = _parse(path, stream, dialect, width, options)
         if grid is None:
             raise ValueError("its rows cannot be split into cells; look for a stray quote")
     return from_grid(grid, header, options, decimal=decimal, separator=separator)
@@ -121,38 +122,46 @@ def _find_decimal(
     return mark or (usual if any(usual in cell for row in body for cell in row) else None)
 
 
-def _parser_settings(
-    body: list[list[str]], header: Header, separator: str, decimal: str | None
-) -> dict[str, Any]:
+class _Dialect(NamedTuple):
+    """What pandas needs to know. Each option that slows it is set only if the head calls for it."""
+
+    settings: dict[str, Any]
+    worded: set[int]  # The columns in which "NA" is a word like any other.
+    spells_gaps: bool
+
+    def gaps(self, width: int) -> Any:
+        if not self.spells_gaps:
+            return [""]
+        return {at: [""] if at in self.worded else spelling.COMMON_GAPS for at in range(width)}
+
+
+def _dialect(
+    lines: list[str], body: list[list[str]], header: Header, separator: str, decimal: str | None
+) -> _Dialect:
     columns = list(zip_longest(*body[:50], fillvalue=""))
-    names = header.names or []
-    spelled = [
+    names = (header.names or [])[: len(columns)]
+    worded = {at for at, column in enumerate(columns) if not spelling.holds_numbers(column)}
+    worded.update(
         at
-        for at, column in enumerate(columns)
-        if not spelling.holds_numbers(column)
-        or (
-            at < len(names)
-            and headings.names_row(names[at])
-            and not all(map(_PLAIN_INTEGER.fullmatch, column))
-        )
-    ]
-    return {
+        for at, name in enumerate(names)
+        if headings.names_row(name) and not all(map(_PLAIN_INTEGER.fullmatch, columns[at]))
+    )
+    settings = {
         "sep": r"\s+" if separator == " " else separator,
         "decimal": "," if decimal == "," and separator != "," else ".",
         "skiprows": header.start,
-        "dtype": dict.fromkeys(spelled, str),
+        "skipinitialspace": any(f"{separator} " in line for line in lines),
+        "dtype": {at: str for at in worded if any(map(spelling.is_number, columns[at]))} or None,
     }
+    spells_gaps = not set(spelling.COMMON_GAPS[1:]).isdisjoint(chain.from_iterable(body))
+    # With its first cell kept as a word, a row of "NaN" is not taken for an empty row.
+    return _Dialect(settings, worded | {0}, spells_gaps)
 
 
 def _parse(
-    path: FilePath, stream: TextIO, settings: dict[str, Any], width: int, options: ReadOptions
+    path: FilePath, stream: TextIO, dialect: _Dialect, width: int, options: ReadOptions
 ) -> pd.DataFrame | None:
     """Every row below the header, the empty ones too; None if one is wider than ``width``."""
-    # "NA" may be a name, and a row of "NaN" is not an empty row: the first column keeps the word.
-    gaps = {
-        at: [""] if at == 0 or at in settings["dtype"] else spelling.COMMON_GAPS
-        for at in range(width)
-    }
     stream.seek(0)
     # Given a path, pandas reads on several threads.
     source = stream if is_gzipped(path) or options.encoding != "utf-8" else os.path.abspath(path)
@@ -164,10 +173,9 @@ def _parse(
                 names=range(width),
                 compression=None,
                 skip_blank_lines=False,
-                skipinitialspace=True,
                 keep_default_na=False,
-                na_values=gaps,
-                **settings,
+                na_values=dialect.gaps(width),
+                **dialect.settings,
             )
     except pd.errors.ParserError as error:
         if unclosed := re.search(r"inside string starting at row (\d+)", str(error)):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 _ID_WORDS = {"id", "ids", "uuid", "guid", "identifier"}
-_ROW_INDEXES = {"index", "idx", "level 0", "level 1", "rowid", "row names", "rownames", ""}
+_ROW_INDEXES = {"index", "idx", "level 0", "level 1", "rowid", "row names", "rownames"}
 # These name a measurement as readily as an id, so they count only above whole numbers or text.
 _MAYBE_IDS = {
     *("series", "sample", "record", "recording", "case", "instance", "instances", "item", "name"),
@@ -38,9 +38,9 @@ def folded(heading: str) -> str:
 
 
 def names_row_index(heading: str) -> bool:
-    return heading.casefold().startswith("unnamed: ") or (
-        " ".join(_words(heading)) in _ROW_INDEXES and heading != "%"
-    )
+    if heading in ("", "#") or heading.casefold().startswith("unnamed: 0"):
+        return True
+    return " ".join(_words(heading)) in _ROW_INDEXES
 
 
 def names_id(heading: str) -> bool:
@@ -79,6 +79,27 @@ def time_rank(heading: str) -> int | None:
     if len(words) == 2 and words[1] in {*_TIME_UNITS, "idx", "id", "time"}:
         words = words[:1]
     return TIME_WORDS.index(words[0]) if len(words) == 1 and words[0] in TIME_WORDS else None
+
+
+def names_date(heading: str) -> bool:
+    """Such as ``birth_date`` or ``created_at``, but not ``sales_to_date``."""
+    words = _words(heading)
+    if len(words) < 2 or words[-2] == "to":
+        return False
+    return words[0] == "date" or words[-1] in {"date", "timestamp", "datetime", "at"}
+
+
+def in_step_order(headings: list[str]) -> list[str]:
+    """``t0, t1, ..., t10`` or ISO dates in that order, however the file sorted them."""
+    if step_prefix(headings) is None:
+        return headings
+    if all(re.fullmatch(r"\D*\d{4}-\d\d(-\d\d)?", heading) for heading in headings):
+        return sorted(headings)
+    if all(re.fullmatch(r"[^\d-]*\d{1,7}", heading) for heading in headings):
+        numbers = {heading: int(re.sub(r"\D", "", heading)) for heading in headings}
+        if max(numbers.values()) - min(numbers.values()) == len(headings) - 1:
+            return sorted(headings, key=numbers.__getitem__)
+    return headings
 
 
 def step_prefix(headings: Sequence[str]) -> str | None:

@@ -2,7 +2,7 @@
 
 from fastclust.io.options import ReadOptions
 from fastclust.io.sheet import Sheet, from_frame
-from fastclust.io.text import FilePath, needs_formats_extra
+from fastclust.io.text import FilePath, gist, needs_formats_extra
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 MAX_CELLS = 2_000_000_000
@@ -18,9 +18,13 @@ def read_parquet(path: FilePath, options: ReadOptions) -> Sheet:
             parquet = pyarrow.parquet.ParquetFile(file)
             size = parquet.metadata.num_rows * parquet.metadata.num_columns
             nested = [column.name for column in parquet.schema_arrow if column.type.num_fields]
-            frame = parquet.read().to_pandas() if size <= MAX_CELLS and not nested else None
+            frame = None
+            if size <= MAX_CELLS and not nested:
+                table = parquet.read()
+                table.validate(full=True)
+                frame = table.to_pandas()
         except (pyarrow.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"damaged, or not a Parquet file ({str(error)[:200]})") from None
+            raise ValueError(f"damaged, or not a Parquet file ({gist(error)})") from None
     if nested:
         raise ValueError(f"column {nested[0]!r} holds lists or records; give each value a column")
     if frame is None:

@@ -49,7 +49,10 @@ def assign_roles(sheet: Sheet, layout: str) -> Roles:
     unsettled = set(picker.free)
     picker.follow_content(layout)
     picker.roles.guessed = unsettled.difference(picker.free)
-    return picker.finish()
+    roles = picker.finish()
+    if layout == "wide" and sheet.named and sheet.options.columns is None:
+        roles.features = headings.in_step_order(roles.features)
+    return roles
 
 
 def repeats(column: pd.Series) -> bool:
@@ -83,7 +86,7 @@ class _Picker:
             self.take(str(self.sheet.label_hint), "label")
         for name in [name for name in self.free if name in self.sheet.empty_columns]:
             del self.free[name]
-            if self.sheet.named and not headings.names_row_index(name):
+            if self.sheet.named and not name.startswith("Unnamed: "):
                 self.roles.left_out[name] = "empty"
 
     def follow_headings(self, *, long: bool) -> None:
@@ -94,11 +97,31 @@ class _Picker:
         self.take_all("id", headings.names_id)
         self.take_all("id", lambda name: headings.may_name_id(name) and self.is_whole(name))
         self.take_all("time", lambda name: self.is_time(name, long=long))
+        self.take_all("aside" if self.roles.times else "time", headings.names_date, "time")
         self.take_all("id", self.is_row_index, "row index")
         self.roles.times.sort(key=lambda name: headings.time_rank(name) or 0)
 
     def follow_content(self, layout: str) -> None:
-        roles, named = self.roles, self.sheet.named
+        if layout == "long" and not self.sheet.named:
+            self.follow_long_order()
+        self.follow_texts(layout)
+        self.follow_amounts(layout)
+
+    def follow_long_order(self) -> None:
+        """Without headings, a long table runs id, time, channels and perhaps a label."""
+        roles, cells, free = self.roles, self.sheet.cells, list(self.free)
+        if not roles.ids and not roles.times and len(free) >= 3:
+            pair = cells[free[:2]]
+            if all(repeats(pair[name]) for name in pair) and not pair.duplicated().any():
+                self.take(free[0], "id")
+                self.take(free[1], "time")
+        if roles.ids and roles.label is None and len(self.free) > 1:
+            last = list(self.free)[-1]
+            if self.is_whole(last) and cells.groupby(roles.ids)[last].nunique().max() == 1:
+                self.take(last, "label", "looks like labels")
+
+    def follow_texts(self, layout: str) -> None:
+        roles = self.roles
         texts = [name for name in self.free if name not in self.numeric]
         for name in texts:
             if not roles.times and looks_like_times(self.sample[name]):
@@ -110,9 +133,11 @@ class _Picker:
         if len(classes) == 1 and roles.label is None:
             self.take(classes[0], "label")
         for name in texts[:1]:
-            if name in self.free and name not in classes and layout != "long":
+            if name in self.free and layout != "long" and not repeats(self.sample[name]):
                 self.take(name, "id")
 
+    def follow_amounts(self, layout: str) -> None:
+        roles, named = self.roles, self.sheet.named
         amounts = [name for name in self.free if name in self.numeric]
         if len(amounts) > 1 and self.counts_rows(amounts[0]):
             self.take(amounts.pop(0), "id", "row index")
@@ -151,7 +176,7 @@ class _Picker:
             self.roles.ids.append(name)
         elif role == "time":
             self.roles.times.append(name)
-        elif self.roles.label is None:
+        elif role == "label" and self.roles.label is None:
             self.roles.label = name
 
     def take_all(self, role: str, test: Callable[[str], bool], reason: str | None = None) -> None:
@@ -162,7 +187,7 @@ class _Picker:
         return any(not self.sheet.cells[name].is_unique for name in self.roles.ids)
 
     def has_classes(self, name: str) -> bool:
-        return repeats(self.sample[name])
+        return self.sample[name].nunique() > 1 and repeats(self.sample[name])
 
     def amounts(self, name: str) -> np.ndarray:
         values = pd.to_numeric(self.sample[name], errors="coerce").to_numpy(float, na_value=np.nan)
@@ -182,7 +207,9 @@ class _Picker:
 
     def is_time(self, name: str, *, long: bool) -> bool:
         rank = headings.time_rank(name)
-        if rank is None or self.sheet.options.time_column is not None:
+        if self.sheet.options.time_column is not None:
+            return False
+        if rank is None:
             return False
         if name not in self.numeric or rank in _ALWAYS_TIME:
             return True
@@ -197,7 +224,9 @@ class _Picker:
         if len(self.sample) < _MIN_COUNTED_ROWS or not self.is_whole(name):
             return False
         values = self.sheet.matrix([name])[:, 0]
-        return bool((np.diff(values) == 1).all()) and (values[0] in (0, 1) or len(values) >= 20)
+        return bool((values[1:] == values[:-1] + 1).all()) and (
+            values[0] in (0, 1) or len(values) >= 20
+        )
 
     def numbers_classes(self, name: str, amounts: list[str], layout: str) -> bool:
         """Whether a column holds a few small integers, unlike the columns beside it."""
@@ -205,8 +234,10 @@ class _Picker:
         if not self.is_whole(name) or len(values) > _MAX_CLASSES:
             return False
         others = [other for other in amounts[:: max(1, len(amounts) // 16)] if other != name]
-        if not any(map(self.is_whole, others)) and layout == "wide":
-            return bool(np.abs(values).max() <= 10 * _MAX_CLASSES)
+        if layout == "wide" and (
+            self.sheet.separator == "\t" or not any(map(self.is_whole, others))
+        ):
+            return len(values) > 0 and bool(values[0] >= -1 and values[-1] <= _MAX_CLASSES)
         numbered = len(values) > 1 and -1 <= values[0] <= 1 and values[-1] <= len(values) + 1
         return (
             bool(numbered)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
@@ -18,7 +19,7 @@ from fastclust.io.header import REMARK, Header
 from fastclust.io.options import ReadOptions
 from fastclust.io.text import listed, shorten
 
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS = 100
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
@@ -42,6 +43,8 @@ class Sheet:
     @cached_property
     def empty_columns(self) -> set[str]:
         top_is_blank = self.cells.iloc[:1].isna().to_numpy().all(axis=0)
+        if not top_is_blank.any():
+            return set()
         blank = self.cells.loc[:, top_is_blank].isna().all()
         return set(blank.index[blank])
 
@@ -83,8 +86,10 @@ class Sheet:
         return chosen.to_numpy(np.float32 if single else np.float64)
 
     def require_rectangle(self) -> None:
-        sticks_out = self.cells.iloc[:, self.width :].notna().any(axis=1) if self.width else None
-        if sticks_out is not None and sticks_out.any():
+        if self.width in (None, len(self.names)):
+            return
+        sticks_out = self.cells.iloc[:, self.width :].notna().any(axis=1)
+        if sticks_out.any():
             raise ValueError(
                 f"row {sticks_out.idxmax()} has more than the table's {self.width} columns; "
                 "if each row is a series of its own length, use --layout wide"
@@ -95,10 +100,14 @@ class Sheet:
         if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
             return False
         sample = column.iloc[:: max(1, len(column) // _SAMPLE_ROWS)].dropna()
-        return spelling.holds_numbers(str(cell).strip() for cell in sample)
+        return spelling.holds_numbers(str(cell).strip() for cell in sample.tolist())
 
     def _parse(self, name: str) -> np.ndarray:
-        codes, distinct = pd.factorize(self.cells[name])
+        column = self.cells[name]
+        if column.dtype.kind == "O" and self.decimal != "," and self.separator != ";":
+            with suppress(ValueError, TypeError, OverflowError):
+                return column.mask(column.isin(spelling.COMMON_GAPS)).to_numpy(np.float64)
+        codes, distinct = pd.factorize(column)
         cells = distinct.tolist()
         texts = [cell for cell in cells if isinstance(cell, str)]
         point = self.options.decimal or self._decimal_mark(texts, name)
@@ -140,9 +149,7 @@ def from_grid(grid: pd.DataFrame, header: Header, options: ReadOptions, **found:
     """The table in the cells below a header, without empty rows, remarks or a row of totals."""
     grid.columns = _unique_names(header.names, grid.shape[1])
     grid.index = pd.RangeIndex(header.start + 1, header.start + 1 + len(grid))
-    unwanted = grid.iloc[:, 0].isna().to_numpy(copy=True)
-    if unwanted.any():
-        unwanted[unwanted] = grid[unwanted].isna().all(axis=1)
+    unwanted = _empty_rows(grid)
     if options.ignore_rows:
         unwanted |= grid.index.isin(options.ignore_rows)
     unwanted |= _remarks(grid)
@@ -157,6 +164,8 @@ def from_grid(grid: pd.DataFrame, header: Header, options: ReadOptions, **found:
 def _value(cell: Any, point: str) -> float | None:
     if isinstance(cell, str):
         return spelling.to_number(cell, point)
+    if isinstance(cell, int):  # Through Decimal, one that no float can hold becomes infinite.
+        return float(Decimal(cell))
     return float(cell) if isinstance(cell, Real | Decimal) else None
 
 
@@ -184,6 +193,17 @@ def _unique_names(given: list[str] | None, width: int) -> list[str]:
         seen[name] += 1
         names.append(name)
     return names
+
+
+def _empty_rows(grid: pd.DataFrame) -> np.ndarray:
+    if grid.shape[1] == 1 and grid.dtypes.iloc[0].kind == "O":
+        empty = np.ones(len(grid), bool)
+    else:
+        empty = grid.iloc[:, -1].isna().to_numpy(copy=True)
+    if empty.any():
+        empty[empty] = grid.iloc[empty, 1:].isna().all(axis=1)
+        empty[empty] = [pd.isna(cell) or not str(cell).strip() for cell in grid.iloc[empty, 0]]
+    return empty
 
 
 def _remarks(grid: pd.DataFrame) -> np.ndarray:

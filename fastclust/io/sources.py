@@ -18,7 +18,7 @@ from fastclust.io.parquet import PARQUET_SUFFIXES, read_parquet
 from fastclust.io.records import SeriesSet
 from fastclust.io.roles import assign_roles, repeats
 from fastclust.io.sheet import Sheet, from_frame
-from fastclust.io.text import FilePath, format_suffix, is_gzipped
+from fastclust.io.text import FilePath, format_suffix, is_gzipped, shorten
 from fastclust.io.ts import read_ts
 from fastclust.io.workbook import WORKBOOK_SUFFIXES, read_workbook
 
@@ -48,7 +48,7 @@ def open_source(source: Any, options: ReadOptions) -> Opened:
     if suffix == ".npy":
         array = load_npy(source)
         if array.dtype.names and array.ndim == 1:
-            return from_frame(pd.DataFrame(np.array(array)), options)
+            return from_frame(pd.DataFrame(array.astype(array.dtype.newbyteorder("="))), options)
         return Bundle({"data": array})
     if suffix == ".npz":
         return Bundle(load_npz(source), options.sheet)
@@ -74,15 +74,21 @@ def series_layout(sheet: Sheet) -> str:
     if _count_blocks(sheet) > 1 and sheet.label_hint is None and options.id_column is None:
         return "blocks"
     roles = assign_roles(sheet, "long")
-    steps = len(roles.features) >= 3 and _step_prefix(sheet, roles.features) in {
-        *_STEP_PREFIXES,
-        "",
-    }
-    if steps and not roles.times and (sheet.named or options.id_column is None):
-        return "wide"
-    keys = [key for key in series_keys(sheet, roles) if key not in roles.guessed]
+    prefix = _step_prefix(sheet, roles.features) if len(roles.features) >= 3 else None
+    keys = series_keys(sheet, roles)
     shared = bool(keys) and sheet.cells.duplicated(keys).any()
-    return "long" if shared or roles.times else "wide"
+    if roles.times and (shared or prefix is None):
+        return "long"
+    if not shared or prefix in _STEP_PREFIXES or _has_ragged_ends(sheet, roles.features):
+        return "wide"
+    if not roles.guessed.issuperset(keys) or (sheet.named and prefix is None):
+        return "long"
+    if len(roles.features) >= _MIN_STEPS or sheet.cells[roles.features[-1]].hasnans:
+        return "wide"
+    raise ValueError(
+        f"column {shorten(keys[0])} could hold each row's label or the id of its series; "
+        "say which with --layout wide or --layout long"
+    )
 
 
 def likely_layout(sheet: Sheet) -> str:
@@ -93,9 +99,13 @@ def likely_layout(sheet: Sheet) -> str:
         return "wide"
     if sheet.separator in (" ", "\t") and 3 <= _count_blocks(sheet) <= len(sheet.cells) / 2:
         return "blocks"
-    if sheet.named and _is_long(sheet):
+    if (sheet.named or sheet.names[0] not in sheet.numeric) and _is_long(sheet):
         return "long"
-    features = assign_roles(sheet, "table").features
+    roles = assign_roles(sheet, "table")
+    features = roles.features
+    like_ucr = not sheet.named and sheet.separator == "\t" and roles.label == sheet.names[0]
+    if like_ucr and len(features) >= 2 * _MIN_STEPS:
+        return "wide"
     prefix = _step_prefix(sheet, features)
     if prefix is None or len(features) < 3:
         return "table"
@@ -134,6 +144,7 @@ def _step_prefix(sheet: Sheet, features: list[str]) -> str | None:
 
 def _has_ragged_ends(sheet: Sheet, features: list[str]) -> bool:
     """Whether rows stop at several places, which a few missing values would not explain."""
+    features = headings.in_step_order(features)
     if 4 * sheet.cells[features[-1]].isna().sum() < len(sheet.cells):
         return False
     present = sheet.cells[features].notna().to_numpy()
@@ -146,4 +157,5 @@ def _starts_with_classes(sheet: Sheet) -> bool:
     first = sheet.names[0]
     if len(sheet.names) < 3 or first not in sheet.numeric:
         return len(sheet.names) >= 3
-    return bool((sheet.matrix([first]) % 1 == 0).all())
+    values = sheet.matrix([first])
+    return bool((values == np.round(values)).all())

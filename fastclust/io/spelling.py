@@ -23,6 +23,8 @@ _NUMBER = {
     for point, marks in _GROUP_MARKS.items()
 }
 _TO_PLAIN = {point: str.maketrans(point, ".", marks) for point, marks in _GROUP_MARKS.items()}
+_DIGIT = re.compile(r"\d")
+_LETTERS = re.compile(r"[A-Za-z]")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _MONEY = re.compile(r"^(-?)[$€£¥₹] ?| ?[$€£¥₹]$")
 _THREE_DECIMALS = re.compile(r"[1-9]\d{0,2}([.,])\d\d\d(?!\d)")
@@ -36,9 +38,10 @@ def is_gap(cell: str) -> bool:
 @lru_cache(maxsize=1 << 14)
 def is_number(cell: str) -> bool:
     """Whether a cell is a number, under either decimal mark."""
-    return bool(_NUMBER["."].fullmatch(cell)) or any(
-        to_number(cell, point) is not None for point in ",."
-    )
+    if _NUMBER["."].fullmatch(cell):
+        return True
+    has_digits = not _LETTERS.match(cell) and _DIGIT.search(cell)
+    return bool(has_digits) and any(to_number(cell, point) is not None for point in ",.")
 
 
 def is_word(cell: str) -> bool:
@@ -65,7 +68,7 @@ def to_number(cell: str, point: str = ".") -> float | None:
 
 def holds_numbers(cells: Iterable[str]) -> bool:
     """Whether a column is meant to be numeric, even if some of its cells are not."""
-    filled = [cell for cell in cells if not is_gap(cell)]
+    filled = [cell for cell in cells if is_number(cell) or not is_gap(cell)]
     return 2 * sum(map(is_number, filled)) >= len(filled) and not _are_codes(filled)
 
 

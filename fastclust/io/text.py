@@ -62,9 +62,14 @@ def needs_formats_extra(format_name: str) -> Iterator[None]:
         ) from None
 
 
+def gist(error: Exception) -> str:
+    """A library's error, cut to fit in a one-line message."""
+    return str(error).partition("\n")[0][:200]
+
+
 def listed(names: Sequence[object], limit: int = 12, width: int = 40) -> str:
     """Names for a one-line message."""
-    shown = ", ".join(str(name)[:width] for name in names[:limit])
+    shown = ", ".join(" ".join(str(name)[:width].split()) for name in names[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 

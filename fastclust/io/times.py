@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from fastclust.io.text import shorten
 
 _DATE = re.compile(r"\d{4}[-/]\d\d?([-/T ]|$)|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/., ]+\d\d")
 _CLOCK = re.compile(r"\d+:\d\d(:\d\d(\.\d+)?)?")
-_YEAR_FIRST = re.compile(r"\d{4}\D")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
 
 
 def looks_like_times(column: pd.Series) -> bool:
@@ -65,19 +66,29 @@ def _readings(texts: pd.Series, date_format: str | None) -> list[pd.Series]:
     if _CLOCK.fullmatch(first):
         padded = texts.map(lambda text: text + ":00" if text.count(":") == 1 else text)
         return [pd.to_timedelta(padded, errors="coerce")]
-    if not (iso := _dates(texts, "ISO8601")).hasnans:
-        return [iso]
-    if _YEAR_FIRST.match(first):
-        orders = [False]
-    else:
-        orders = [True] if re.match(r"\d+\.", first) else [True, False]
+    if not _DAY_AND_MONTH.match(first):
+        return [_dates(texts)]
+    orders = [True] if re.match(r"\d+\.", first) else [True, False]
+    return [_dates(texts.map(partial(_year_first, day_first=order))) for order in orders]
+
+
+def _year_first(text: str, day_first: bool) -> str:
+    """``31/01/24 10:00`` as ``2024-01-31 10:00``; empty if there is no such month."""
+    match = _DAY_AND_MONTH.match(text)
+    if match is None:
+        return text
+    day, month, year = map(int, match.group(1, 2, 3) if day_first else match.group(2, 1, 3))
+    if len(match[3]) == 2:
+        year += 2000 if year < 69 else 1900  # As strptime's %y.
+    return f"{year:04}-{month:02}-{day:02}{text[match.end() :]}" if month <= 12 else ""
+
+
+def _dates(texts: pd.Series, pattern: str | None = None) -> pd.Series:
+    """Instants in UTC, by the ``pattern`` or else by the quickest parser that takes them all."""
     with warnings.catch_warnings(action="ignore"):
-        formats = [guess_datetime_format(first, dayfirst=order) for order in orders]
-        readings = [_dates(texts, pattern) for pattern in formats if pattern]
-        if all(reading.hasnans for reading in readings) and _DATE.match(first):
-            readings = [_dates(texts, "mixed", dayfirst=order) for order in orders]
-    return readings or [iso]
-
-
-def _dates(texts: pd.Series, pattern: str, *, dayfirst: bool = False) -> pd.Series:
-    return pd.to_datetime(texts, format=pattern, dayfirst=dayfirst, utc=True, errors="coerce")
+        guesses = ["ISO8601", guess_datetime_format(texts[0]), "mixed"]
+        for attempt in [pattern] if pattern else filter(None, guesses):
+            dates = pd.to_datetime(texts, format=attempt, utc=True, errors="coerce")
+            if dates.notna().equals(texts != ""):
+                break
+    return dates

@@ -11,7 +11,14 @@ from fastclust.io import spelling
 from fastclust.io.header import HEAD_ROWS, find_header
 from fastclust.io.options import ReadOptions
 from fastclust.io.sheet import Sheet, from_grid
-from fastclust.io.text import MAX_UNPACKED_BYTES, FilePath, listed, needs_formats_extra, shorten
+from fastclust.io.text import (
+    MAX_UNPACKED_BYTES,
+    FilePath,
+    gist,
+    listed,
+    needs_formats_extra,
+    shorten,
+)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_CELLS = 50_000_000
@@ -62,11 +69,13 @@ def _load(path: FilePath, wanted: str | None) -> dict[str, list[list[Any]]]:
                 names = listed(book.sheet_names)
                 raise ValueError(f"there is no sheet {shorten(wanted)}; it has {names}")
             return {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for name in (book.sheet_names if wanted is None else [wanted])
             }
         except (*damage, OSError) as error:
-            raise ValueError(f"damaged, or not a workbook ({error})") from None
+            raise ValueError(f"damaged, or not a workbook ({gist(error)})") from None
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:
