@@ -180,7 +180,7 @@ def _as_frames(item: Any, place: int | str) -> np.ndarray:
     if array.shape[1:] == (0,):
         raise ValueError(f"{name} is empty: it has no channels")
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(np.result_type(array, np.float32)).filled(np.nan)
+        array = np.where(array.mask, np.nan, array.data)
     return np.asarray(array[:, None] if array.ndim == 1 else array)
 
 

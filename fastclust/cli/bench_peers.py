@@ -158,11 +158,11 @@ def _draw(figure: Figure, rows: list[PeerRow], workloads: list[Workload]) -> Non
     axes = figure.subplots()
     place = {work.name: number for number, work in enumerate(workloads)}
     for number, (library, marker) in enumerate(zip(LIBRARIES, "|osD^v", strict=True)):
-        own = [row for row in rows if row.library == library and row.ratio]
+        own = {row.workload: row.ratio for row in rows if row.library == library and row.ratio}
         if own and library != OURS:
-            heights = [place[row.workload] + 0.1 * (number - 3) for row in own]
+            heights = [place[name] + 0.1 * (number - 3) for name in own]
             label = library if LIBRARIES[library].exact else f"{library} (approximate)"
-            axes.plot([row.ratio for row in own], heights, f"C{number}{marker}", label=label)
+            axes.plot(list(own.values()), heights, f"C{number}{marker}", label=label)
     axes.axvline(1, color="C0", label=OURS)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}x")

@@ -91,7 +91,8 @@ def _estimator(make: Callable[..., Any], job: Job) -> Call:
     restarts, k = job.start_rows.shape
     if job.task == "predict":
         centers, rows = job.X[job.start_rows[0]], job.X[: job.n]
-        model = make(k, init=centers, n_init=1, max_iter=1).fit(centers)
+        # Each centre twice, since scikit-learn-intelex hands a fit of k rows to scikit-learn.
+        model = make(k, init=centers, n_init=1, max_iter=1).fit(np.tile(centers, (2, 1)))
         return lambda: Outcome(model.cluster_centers_, labels=model.predict(rows))
 
     def fit() -> Outcome:
@@ -116,7 +117,7 @@ def _faiss(job: Job) -> Call:
 
     def run(restart: int) -> tuple[float, Outcome]:
         # By default faiss trains on at most 256 rows per cluster.
-        model = faiss.Kmeans(
+        model: Any = faiss.Kmeans(
             d,
             k,
             niter=int(job.iterations[restart]),

@@ -99,12 +99,12 @@ def workloads_for(X: np.ndarray, k: int, restarts: int) -> list[Workload]:
 
 
 def make_rows(workload: Workload, seed: int, arabic: Ragged | None = None) -> np.ndarray:
-    """The rows of a workload, and at least k of them, so that starts can be drawn.
+    """The rows of a workload, and at least 4k of them, so that starts can be drawn.
 
     ``"features"`` and ``"frames"`` come from the Arabic training records if they are given, and
     from generated series otherwise.
     """
-    n, d, rng = max(workload.n, workload.k), workload.d, np.random.default_rng(seed)
+    n, d, rng = max(workload.n, 4 * workload.k), workload.d, np.random.default_rng(seed)
 
     def normal(*shape: int) -> np.ndarray:
         return rng.standard_normal(shape, np.dtype(workload.dtype))

@@ -23,8 +23,10 @@ sys.exit(", ".join({"numba", "sklearn", "pandas", "matplotlib"} & set(sys.module
 def test_help_has_examples_and_loads_nothing_heavy():
     done = subprocess.run([sys.executable, "-c", HELP_EVERYTHING], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    for command in COMMANDS.values():
-        assert done.stdout.count(f"fastclust {command.example}\n") >= 2
+    overview, *pages = done.stdout.split("usage: ")[1:]
+    for (name, command), page in zip(COMMANDS.items(), pages, strict=True):
+        assert command.example in overview
+        assert f"  fastclust {name}" in page
 
 
 @pytest.mark.parametrize(

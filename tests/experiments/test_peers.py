@@ -54,9 +54,9 @@ def test_a_peer_that_fails_is_reported_and_the_rest_go_on(monkeypatch):
 
 @pytest.mark.parametrize("workload", TABLE, ids=lambda work: work.name)
 def test_generated_rows_have_the_stated_shape(workload):
-    workload = replace(workload, n=min(workload.n, 700))
+    workload = replace(workload, n=2100)
     rows = make_rows(workload, 0)
-    assert (rows.shape, rows.dtype) == ((max(workload.n, workload.k), workload.d), workload.dtype)
+    assert (rows.shape, rows.dtype) == ((2100, workload.d), workload.dtype)
 
 
 def test_random_shapes_follow_the_seed_and_span_the_range():
