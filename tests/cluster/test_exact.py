@@ -1,0 +1,179 @@
+"""K-means against scikit-learn and the naive twin, on drawn shapes and on hard data."""
+
+import warnings
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.cluster import KMeans
+
+import fastclust as fc
+from fastclust.cluster import plan
+from fastclust.cluster.api import distances, inertia
+from fastclust.cluster.problem import Problem
+from tests.naive import kmeans as naive
+
+
+def draw(seed):
+    rng = np.random.default_rng(seed)
+    n, d = int(rng.integers(40, 2500)), int(rng.choice([1, 2, 3, 8, 13, 16, 17, 33, 64, 157]))
+    k = int(np.exp(rng.uniform(0, np.log(min(n / 6, 200)))))
+    blobs = rng.normal(size=(rng.integers(1, 30), d)) * rng.choice([0, 1, 30])
+    X = blobs[rng.integers(len(blobs), size=n)] + rng.normal(size=(n, d))
+    return rng, X, X[rng.choice(n, k, replace=False)]
+
+
+def assert_same_fit(ours, theirs):
+    np.testing.assert_array_equal(ours.labels, theirs.labels_)
+    assert ours.n_iter == theirs.n_iter_
+    assert ours.inertia == pytest.approx(theirs.inertia_, rel=1e-10)
+    np.testing.assert_allclose(ours.centers, theirs.cluster_centers_, atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_float64_matches_scikit_learn(seed):
+    rng, X, start = draw(seed)
+    options = {"tol": rng.choice([0, 1e-4, 1e-2]), "max_iter": int(rng.choice([1, 5, 300]))}
+    weights = rng.exponential(size=len(X)) if seed % 3 == 0 else None
+    ours = fc.kmeans(X, len(start), init=start, sample_weight=weights, **options)
+    theirs = KMeans(len(start), init=start, **options).fit(X, sample_weight=weights)
+    assert_same_fit(ours, theirs)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_empty_clusters_are_filled_as_in_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(600, rng.choice([2, 40])))
+    start = X[:40] + 100 * (rng.random((40, 1)) < 0.2)
+    assert_same_fit(fc.kmeans(X, 40, init=start), KMeans(40, init=start).fit(X))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sparse_rows_give_the_dense_result(seed):
+    rng, X, _ = draw(seed)
+    X[rng.random(X.shape) < 0.7] = 0
+    start, rows = rng.normal(size=(20, X.shape[1])), sparse.coo_array(X)
+    ours, dense = fc.kmeans(rows, 20, init=start), fc.kmeans(X, 20, init=start)
+    np.testing.assert_array_equal(ours.labels, dense.labels)
+    np.testing.assert_array_equal(fc.assign(rows, dense.centers), dense.labels)
+    assert ours.inertia == pytest.approx(dense.inertia, rel=1e-10)
+    np.testing.assert_allclose(distances(rows, start) ** 2, naive.squares(X, start), rtol=1e-10)
+
+
+def test_sparse_rows_are_not_densified():
+    X = sparse.random_array((20_000, 200_000), density=2e-5, format="csr", rng=0)
+    result = fc.kmeans(X, 3, random_state=0, max_iter=3)
+    assert result.inertia == pytest.approx(
+        -KMeans(3, init=result.centers, max_iter=1).fit(X).score(X), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize("d", [1, 3, 7, 13, 24])
+def test_ties_go_to_the_lowest_index(d):
+    X = np.random.default_rng(d).integers(0, 40 if d == 1 else 5, (1500, d))
+    start = np.random.default_rng(0).permutation(np.unique(X, axis=0))[:35]
+    centers, labels, total, n_iter = naive.lloyd(X, start)
+    ours = fc.kmeans(X, 35, init=start)
+    np.testing.assert_array_equal(ours.labels, labels)
+    np.testing.assert_array_equal(ours.centers, centers)
+    assert (ours.n_iter, ours.inertia) == (n_iter, pytest.approx(total))
+    twice = np.concatenate([start, start])
+    np.testing.assert_array_equal(fc.assign(X, twice), naive.assign(X, start))
+
+
+HARD = {
+    "far": lambda X, rng: X + 1e6,
+    "tight": lambda X, rng: X * 1e-3 + 1e3 * rng.integers(-2, 3, (len(X), 1)),
+    "outlier": lambda X, rng: np.concatenate([X[1:], X[:1] * 1e17]),
+    "scales": lambda X, rng: X * 10.0 ** rng.integers(-8, 8, X.shape[1]),
+    "heavy": lambda X, rng: X * np.exp(4 * rng.normal(size=(len(X), 1))),
+    "tiny": lambda X, rng: X * 1e-30,
+    "mostly zero": lambda X, rng: X * (rng.random((len(X), 1)) < 0.1),
+}
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("d", [2, 40])
+@pytest.mark.parametrize("kind", HARD)
+def test_every_label_is_the_truly_nearest_centre(kind, d, dtype):
+    rng = np.random.default_rng(d)
+    X = HARD[kind](rng.normal(size=(3000, d)), rng).astype(dtype)
+    for max_iter in (2, 30):
+        result = fc.kmeans(X, 50, random_state=0, max_iter=max_iter, tol=0)
+        squares = naive.squares(X, result.centers)
+        assert result.centers.dtype == dtype
+        np.testing.assert_array_equal(result.labels, squares.argmin(axis=1))
+        np.testing.assert_array_equal(fc.assign(X, result.centers), result.labels)
+        assert result.inertia == pytest.approx(squares.min(axis=1).sum(), rel=1e-12)
+        assert inertia(X, result.centers) == pytest.approx(result.inertia, rel=1e-12)
+
+
+@pytest.mark.parametrize("d", [2, 16, 17, 300])
+def test_rows_a_hair_from_a_boundary(d):
+    rng = np.random.default_rng(d)
+    centers = rng.normal(size=(40, d))
+    a, b = centers[rng.integers(40, size=(2, 4000))]
+    X = (a + b) / 2 + (a - b) * 10.0 ** rng.uniform(-12, -2, (4000, 1))
+    np.testing.assert_array_equal(fc.assign(X, centers), naive.assign(X, centers))
+
+
+@pytest.mark.parametrize("d", [3, 40])
+def test_rows_and_centres_far_beyond_the_rest(d):
+    rng = np.random.default_rng(d)
+    X, centers = (rng.normal(size=(n, d)) for n in (5000, 30))
+    X[1::97] *= 1e12
+    for far in (1, 1e12, 1e40):
+        centers[7] *= far
+        np.testing.assert_array_equal(fc.assign(X, centers), naive.assign(X, centers))
+
+
+def test_an_outlier_does_not_blur_the_other_means():
+    X = np.random.default_rng(0).normal(size=(4000, 2))
+    X[1234] = 1e36
+    start = X[[0, 1, 2, 1234]]
+    np.testing.assert_allclose(
+        fc.kmeans(X, 4, init=start, tol=0).centers, naive.lloyd(X, start, tol=0)[0], rtol=1e-10
+    )
+
+
+@pytest.mark.parametrize("d", [5, 40])
+def test_no_strategy_changes_a_bit(d, monkeypatch):
+    X = np.random.default_rng(d).normal(size=(3001, d))
+    expected = fc.kmeans(X, 70, n_init=3, random_state=1, n_threads=1)
+    for teams, size, bits, block in [(1, 1, 4, 16), (1, 3, 5, 64), (2, 2, 7, 1024), (3, 1, 12, 48)]:
+        monkeypatch.setattr(
+            plan, "for_fit", lambda *_, p=(teams, size, bits, block): plan.Plan(*p, 1e7)
+        )
+        result = fc.kmeans(X, 70, n_init=3, random_state=1)
+        np.testing.assert_equal(result[:5], expected[:5])
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_cosine_clusters_directions(container):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 20))
+    unit = X / np.linalg.norm(X, axis=1, keepdims=True)
+    rows = container(X * 10.0 ** rng.integers(-200, 200, (900, 1)))
+    centers, labels, _, n_iter = naive.lloyd(unit, unit[:9], spherical=True)
+    result = fc.kmeans(rows, 9, init=X[:9], metric="cosine")
+    np.testing.assert_array_equal(result.labels, labels)
+    np.testing.assert_array_equal(fc.assign(rows, 3 * centers, metric="cosine"), labels)
+    np.testing.assert_allclose(result.centers, centers, atol=1e-12)
+    np.testing.assert_allclose(distances(rows, centers, metric="cosine"), 1 - unit @ centers.T)
+    assert (result.n_iter, result.inertia) == (
+        n_iter,
+        pytest.approx((1 - (unit @ centers.T).max(1)).sum()),
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_distances_and_runners_up(seed):
+    _, X, start = draw(seed)
+    start = np.concatenate([start, start[:1] + 1])
+    squares = naive.squares(X, start)
+    np.testing.assert_allclose(distances(X, start) ** 2, squares, rtol=1e-12)
+    with warnings.catch_warnings(action="error"):
+        labels, first, second = Problem(X).nearest_two(start)
+    np.testing.assert_array_equal(labels, squares.argmin(axis=1))
+    np.testing.assert_allclose(first, squares.min(axis=1), rtol=1e-12)
+    np.testing.assert_allclose(second, np.sort(squares)[:, 1], rtol=0.05, atol=1e-3)
