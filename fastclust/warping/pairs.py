@@ -16,6 +16,7 @@ from fastclust.warping.tiles import (
 )
 
 _MAX_TASKS = 2**18
+_PAIRS_AT_ONCE = 2**22
 
 
 def squared_dtw(
@@ -91,3 +92,17 @@ def _compare(
                 out[asked * strides[0] + members[lane] * strides[1]] = distance
                 if symmetric:
                     out[asked * strides[1] + members[lane] * strides[0]] = distance
+
+
+def nearest_series(
+    batch: Ragged, references: Ragged, window: int, n_threads: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each series' nearest reference, the lowest on a tie, and the squared distance to it."""
+    nearest, least = np.empty(len(batch), np.intp), np.empty(len(batch))
+    step = max(1, _PAIRS_AT_ONCE // len(references))
+    for start in range(0, len(batch), step):
+        rows = slice(start, start + step)
+        block = batch if step >= len(batch) else batch[rows]
+        squares = squared_dtw(block, references, window, n_threads)
+        nearest[rows], least[rows] = squares.argmin(axis=1), squares.min(axis=1)
+    return nearest, least
