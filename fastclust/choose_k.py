@@ -1,0 +1,81 @@
+"""Comparing numbers of clusters, and scoring a clustering against true labels."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust import metrics
+from fastclust._runtime.progress import progress_bar
+from fastclust.clustering import Fit, Fitter
+
+SILHOUETTE_ROWS = 3000
+
+
+class Candidate(NamedTuple):
+    k: int
+    inertia: float
+    silhouette: float  # NaN where it is undefined, as for one cluster.
+
+
+class Agreement(NamedTuple):
+    """How well clusters match the true labels of the ``labelled`` items that have one."""
+
+    information_gain: float
+    entropy: float
+    purity: float
+    labelled: int
+
+
+def choose_k(fitter: Fitter, ks: Sequence[int]) -> tuple[Fit, list[Candidate]]:
+    """Fit every k to all the data, and keep the highest silhouette; of equals, the first."""
+    best, best_score, candidates = None, -math.inf, []
+    with progress_bar(len(ks), "comparing k", fitter.progress) as bar:
+        for k in ks:
+            fit = fitter.fit(k)
+            score = sampled_silhouette(fit.features, fit.labels, fitter.random_state)
+            candidates.append(Candidate(k, fit.inertia, score))
+            if best is None or score > best_score:
+                best, best_score = fit, -math.inf if math.isnan(score) else score
+            bar.update()
+    if best is None:
+        raise ValueError("there is no k to compare")
+    return best, candidates
+
+
+def sampled_silhouette(features: np.ndarray, labels: np.ndarray, seed: int | None = None) -> float:
+    """The mean silhouette within a sample of rows, which is the same for every call with a seed."""
+    from sklearn.metrics import silhouette_score
+
+    rows = sample_rows(len(labels), SILHOUETTE_ROWS, seed)
+    if not 1 < len(np.unique(labels[rows])) < len(rows):
+        return math.nan
+    return float(silhouette_score(centred(features[rows]), labels[rows]))
+
+
+def sample_rows(n_rows: int, size: int, seed: int | None) -> np.ndarray:
+    """Up to ``size`` distinct row numbers, in order."""
+    return np.sort(np.random.default_rng(seed).choice(n_rows, min(size, n_rows), replace=False))
+
+
+def centred(rows: np.ndarray) -> np.ndarray:
+    """Rows about their mean and at most 1 in size, so that dot products lose nothing to offsets."""
+    shifted = rows - rows.mean(axis=0, dtype=np.float64)
+    return shifted / (np.abs(shifted).max() or 1)
+
+
+def labelled_rows(truth: np.ndarray | None) -> np.ndarray:
+    """The positions of the items that have a class. Regression targets are not classes."""
+    if truth is None or truth.dtype.kind == "f":
+        return np.zeros(0, np.intp)
+    return np.flatnonzero(truth != "") if truth.dtype == object else np.arange(len(truth))
+
+
+def agreement(truth: np.ndarray | None, clusters: np.ndarray) -> Agreement | None:
+    rows = labelled_rows(truth)
+    if truth is None or not len(rows):
+        return None
+    classes, found = truth[rows], clusters[rows]
+    gain, purity = metrics.information_gain(classes, found), metrics.purity(classes, found)
+    return Agreement(gain, metrics.entropy(classes), purity, len(rows))

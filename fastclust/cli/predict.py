@@ -1,0 +1,65 @@
+"""``fastclust predict``: a saved clustering applied to new data."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fastclust.cli import inputs
+from fastclust.cli.assignments import Assignments, add_out_argument
+from fastclust.cli.output import note, print_table
+from fastclust.cli.reading import add_reading_arguments
+from fastclust.io.text import naming
+
+if TYPE_CHECKING:
+    from fastclust.clustering import Inputs
+    from fastclust.io.records import SeriesSet, Table
+
+_MOST_LISTED = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, metavar="DATA", help="of the kind that was clustered")
+    parser.add_argument(
+        "--model", type=Path, required=True, metavar="FILE", help="saved by cluster --model"
+    )
+    add_out_argument(parser)
+    add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from fastclust.clustering import Clustering
+
+    inputs.refuse_overwriting(args.data, {"--out": args.out}, args.model)
+    clustering = Clustering.load(args.model)
+    data = _read(args, clustering.inputs)
+    with naming(args.data):
+        labels = clustering.predict(data)
+    found = Assignments(args.data.name, data, clustering, labels, data.notes)
+    if args.out:
+        found.write(args.out)
+        note(f"Wrote {args.out}")
+    if args.json:
+        found.print_json()
+        return 0
+    found.print_text()
+    if not args.out:
+        print()
+        print_table(["id", "cluster"], list(zip(data.ids[:_MOST_LISTED], labels, strict=False)))
+        if len(labels) > _MOST_LISTED:
+            print(f"These are the first {_MOST_LISTED}; --out FILE writes all {len(labels):,}.")
+    return 0
+
+
+def _read(args: argparse.Namespace, fitted: Inputs) -> Table | SeriesSet:
+    if inputs.is_audio(args.data) != (fitted.kind == "audio"):
+        raise ValueError(f"{args.model} clusters {fitted.kind} data, which {args.data} is not")
+    if fitted.kind != "audio":
+        return inputs.read_file(args, layout=fitted.kind, expected=fitted.columns)
+    if fitted.front_end != inputs.audio_settings():
+        raise ValueError(
+            f"{args.model} was made with audio features that this release does not compute; "
+            "cluster the recordings again"
+        )
+    return inputs.read_recordings(args)

@@ -1,0 +1,235 @@
+"""A clustering of a table or of series, together with what it takes to apply it again."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from fastclust._runtime.checks import check_choice
+from fastclust.cluster.api import assign, kmeans
+from fastclust.cluster.hierarchical import hierarchical_kmeans
+from fastclust.io.headings import folded
+from fastclust.io.model_file import damaged, read_model, write_model
+from fastclust.io.records import SeriesSet, Table
+from fastclust.io.text import FilePath, listed
+from fastclust.ragged import Ragged
+
+if TYPE_CHECKING:
+    from fastclust.series_model import SeriesModel
+
+TABLE_METHODS = ("hierarchical", "kmeans")
+_MODEL_KIND = "clustering"
+_KMEANS_RESTARTS = 10
+_CHUNK_VALUES = 1 << 20
+
+
+class Scaling(NamedTuple):
+    """Each column's or channel's mean and standard deviation; a constant one is only centred."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray) -> "Scaling":
+        """Measure in chunks, so that a mapped table is not copied, and at any magnitude."""
+        low, high = (bound.astype(np.float64) for bound in (values.min(0), values.max(0)))
+        middle, reach = low / 2 + high / 2, np.where(high > low, high / 2 - low / 2, 1)
+        chunks = np.array_split(values, min(len(values), 1 + values.size // _CHUNK_VALUES))
+        mean = sum(((chunk - middle) / reach).sum(0) for chunk in chunks) / len(values)
+        squares = sum(np.square((chunk - middle) / reach - mean).sum(0) for chunk in chunks)
+        deviation = np.where(high > low, reach * np.sqrt(squares / len(values)), 1)
+        return cls(middle + reach * mean, deviation)
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        scaled = values - self.mean
+        scaled /= self.deviation
+        return scaled
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        return values * self.deviation + self.mean
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a clustering was fitted to, and so what it can be applied to."""
+
+    kind: str  # "table", "series" or "audio".
+    columns: list[str] | None  # Of a table, or the channels of series, where they have headings.
+    front_end: dict[str, Any] | None = None  # How audio became series.
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """The features and the centres: all that ``fastclust predict`` needs."""
+
+    inputs: Inputs
+    scaling: Scaling | None
+    rule: "np.ndarray | SeriesModel"  # A table's centres, after scaling; or a model of series.
+
+    @property
+    def centers(self) -> np.ndarray:
+        """In the units of the data: ``(k, columns)``, or ``(k, points, channels)`` for series."""
+        centers = self.rule if isinstance(self.rule, np.ndarray) else self.rule.centers
+        return centers if self.scaling is None else self.scaling.undo(centers)
+
+    def predict(self, data: Table | SeriesSet) -> np.ndarray:
+        """The cluster of each row or series, if the columns are those that were fitted."""
+        self._check_columns(data)
+        items = scaled_items(data, self.scaling)
+        return (
+            assign(items, self.rule)
+            if isinstance(self.rule, np.ndarray)
+            else self.rule.predict(items)
+        )
+
+    def save(self, path: FilePath) -> None:
+        settings = asdict(self.inputs)
+        arrays = {} if self.scaling is None else self.scaling._asdict()
+        if isinstance(self.rule, np.ndarray):
+            arrays["centers"] = self.rule
+        else:
+            settings["series"], stored = self.rule.to_stored()
+            arrays |= stored
+        write_model(path, _MODEL_KIND, settings, arrays)
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Clustering":
+        settings, arrays = read_model(path, _MODEL_KIND)
+        try:
+            return cls._from_stored(settings, arrays)
+        except (KeyError, TypeError, ValueError) as error:
+            raise damaged(path, error) from None
+
+    @classmethod
+    def _from_stored(
+        cls, settings: Mapping[str, Any], arrays: dict[str, np.ndarray]
+    ) -> "Clustering":
+        kind, columns = settings["kind"], settings["columns"]
+        check_choice(kind, "the kind of data", ("table", "series", "audio"))
+        rule: np.ndarray | SeriesModel
+        if kind == "table":
+            rule = centers = arrays["centers"]
+        else:
+            from fastclust.series_model import SeriesModel
+
+            rule = SeriesModel.from_stored(settings["series"], arrays)
+            centers = rule.centers[:, 0]
+        scaling = Scaling(arrays["mean"], arrays["deviation"]) if "mean" in arrays else None
+        if not (
+            centers.ndim == 2
+            and all(part.shape == centers.shape[1:] for part in scaling or ())
+            and all(_is_finite(part) for part in (centers, *(scaling or ())))
+            and (scaling is None or scaling.deviation.min() > 0)
+            and (columns is None or len(columns) == centers.shape[1])
+        ):
+            raise ValueError("its centres, columns and scaling do not fit together")
+        names = None if columns is None else list(map(str, columns))
+        return cls(Inputs(kind, names, settings["front_end"]), scaling, rule)
+
+    def _check_columns(self, data: Table | SeriesSet) -> None:
+        fitted, found = self.inputs.columns, _headings_of(data)
+        if fitted and found:
+            present = set(map(folded, found))
+            absent = [name for name in fitted if folded(name) not in present]
+            if absent:
+                raise ValueError(
+                    f"the model needs the columns {listed(absent)}; the data has {listed(found)}"
+                )
+        what, width = "columns" if isinstance(data, Table) else "channels", values_of(data).shape[1]
+        if width != self.centers.shape[-1]:
+            raise ValueError(
+                f"the model was fitted to {self.centers.shape[-1]} {what}, but the data has "
+                f"{width}; --columns chooses among them"
+            )
+
+
+class Fit(NamedTuple):
+    """One clustering of the data. ``features`` has a row for each item, fit for silhouettes."""
+
+    labels: np.ndarray
+    inertia: float
+    features: np.ndarray
+    clustering: Clustering
+
+
+class Fitter:
+    """Clusters one table or set of series, for any number of clusters."""
+
+    def __init__(
+        self,
+        data: Table | SeriesSet,
+        *,
+        method: str | None = None,
+        standardize: bool = False,
+        random_state: int | None = None,
+        front_end: dict[str, Any] | None = None,
+        progress: bool = False,
+    ) -> None:
+        kind = "table" if isinstance(data, Table) else "audio" if front_end else "series"
+        self.method = _checked_method(method, kind)
+        self.inputs = Inputs(kind, _headings_of(data), front_end)
+        self.scaling = Scaling.fit(values_of(data)) if standardize else None
+        self.items = scaled_items(data, self.scaling)
+        self.random_state, self.progress = random_state, progress
+
+    def fit(self, k: int) -> Fit:
+        if isinstance(self.items, Ragged):
+            from fastclust.series import cluster_series
+
+            found = cluster_series(
+                self.items, k, method=self.method, random_state=self.random_state
+            )
+            clustering = Clustering(self.inputs, self.scaling, found.model)
+            inertia = found.inertia
+            if self.method.endswith(
+                "spectral"
+            ):  # Its embedding, and so its inertia, changes with k.
+                inertia = _spread(found.model.normalizer.transform(self.items), found.labels)
+            return Fit(found.labels, inertia, found.features, clustering)
+        options: dict[str, Any] = {"random_state": self.random_state, "progress": self.progress}
+        if self.method == "kmeans":
+            result: Any = kmeans(self.items, k, n_init=_KMEANS_RESTARTS, **options)
+        else:
+            result = hierarchical_kmeans(self.items, k, **options)
+        clustering = Clustering(self.inputs, self.scaling, result.centers)
+        return Fit(result.labels, result.inertia, self.items, clustering)
+
+
+def values_of(data: Table | SeriesSet) -> np.ndarray:
+    """The rows of a table, or the frames of all series."""
+    return data.values if isinstance(data, Table) else data.series.values
+
+
+def columns_of(data: Table | SeriesSet) -> list[str] | None:
+    return data.columns if isinstance(data, Table) else data.channels
+
+
+def _headings_of(data: Table | SeriesSet) -> list[str] | None:
+    return None if isinstance(data, Table) and not data.named else columns_of(data)
+
+
+def scaled_items(data: Table | SeriesSet, scaling: Scaling | None) -> Any:
+    """The matrix or the `Ragged` that is clustered."""
+    values = values_of(data) if scaling is None else scaling.apply(values_of(data))
+    return values if isinstance(data, Table) else Ragged(values, data.series.offsets)
+
+
+def _checked_method(method: str | None, kind: str) -> str:
+    if kind == "table":
+        check_choice(method or TABLE_METHODS[0], "the method for a table", TABLE_METHODS)
+        return method or TABLE_METHODS[0]
+    from fastclust.series import DEFAULT_METHOD, METHODS
+
+    check_choice(method or DEFAULT_METHOD, "the method for series", METHODS)
+    return method or DEFAULT_METHOD
+
+
+def _spread(items: np.ndarray, labels: np.ndarray) -> float:
+    """The summed squared distance of items to the mean of their cluster."""
+    clusters = (items[labels == cluster] for cluster in np.unique(labels))
+    return float(sum(len(own) * own.var(axis=0, dtype=np.float64).sum() for own in clusters))
+
+
+def _is_finite(array: np.ndarray) -> bool:
+    return array.dtype.kind == "f" and array.size > 0 and bool(np.isfinite(array).all())
