@@ -18,7 +18,7 @@ class Endpointing(NamedTuple):
     always_speech: float = 15.0  # unless they are this close to the peak.
     steady: float = 5.0  # Sound that rises less above its floor is background.
     gap: int = 20
-    margin: int = 6
+    margin: int = 10
     shortest: int = 5
 
 

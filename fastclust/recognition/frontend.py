@@ -13,14 +13,16 @@ from fastclust.audio.endpoints import Endpointing, find_endpoints
 from fastclust.audio.mfcc import cosine_basis, mel_bands, mel_edges
 from fastclust.audio.projection import project
 from fastclust.audio.spectrum import Framing, band_energies, count_frames, plan_framing
-from fastclust.io.audio import read_audio
+from fastclust.io.audio import MAX_RATE, read_audio
 from fastclust.io.text import FilePath
 from fastclust.ragged import Ragged, offsets_from_lengths
-from fastclust.recognition.normalise import half_normalise
+from fastclust.recognition.normalise import Normalisation, normalise
 
 MAX_SECONDS = 120.0
 _FILES_PER_TASK = 32
-_HELD_SOUND_RATIO = 300.0
+_HALF_NORMALISATION = Normalisation(mean_share=0.5, spread_power=0.5, level=True)
+_PEAK_RATIO = 100.0
+_CHANGE_RATIO = 6.0
 _HUM_HZ = 250.0
 
 
@@ -39,6 +41,12 @@ class FrontEnd:
     floor: float = 1e-6  # of the recording's strongest band, added before the log
     endpointing: Endpointing = dataclasses.field(default_factory=Endpointing)
 
+    def __post_init__(self) -> None:
+        if not (1000 <= self.rate <= MAX_RATE and self.step >= 1e-3 and 0 < self.floor < 1):
+            raise ValueError("the front end's rate, step or floor is out of range")
+        mel_bands(self.rate, self.framing.n_fft, self.n_bands, self.low, self.high)
+        cosine_basis(self.n_bands, self.n_coefficients)
+
     @property
     def framing(self) -> Framing:
         return plan_framing(self.rate, self.window, self.step, self.pre_emphasis, None)
@@ -47,6 +55,10 @@ class FrontEnd:
     def centres(self) -> np.ndarray:
         """The middle of each band in Hz."""
         return mel_edges(self.n_bands, self.low, self.high)[1:-1]
+
+    def filter_gain(self, coefficient: float | np.ndarray) -> np.ndarray:
+        """The amplitude gain in each band of ``x[t] - coefficient * x[t - 1]``."""
+        return np.abs(1 - coefficient * np.exp(2j * np.pi * self.centres / self.rate))
 
     def energies(self, signals: Sequence[np.ndarray]) -> Ragged:
         """The mel-band energies of signals at `rate`."""
@@ -58,11 +70,10 @@ class FrontEnd:
     def trim(self, energies: Ragged) -> list[np.ndarray]:
         """The frames of each recording that hold speech, scaled to a peak of 1."""
         # Undo half of the pre-emphasis, so that neither hiss nor rumble rules the level.
-        turn = np.exp(2j * np.pi * self.centres / self.rate)
-        loudness = project(energies.values, 1 / np.abs(1 - self.pre_emphasis * turn)[:, None])
+        loudness = project(energies.values, 1 / self.filter_gain(self.pre_emphasis)[:, None])
         starts, stops = find_endpoints(Ragged(loudness, energies.offsets), self.endpointing)
         trimmed = [
-            frames[start:stop] if stop or not self._is_held_sound(frames) else frames
+            frames[start:stop] if stop or not self._is_all_speech(frames) else frames
             for frames, start, stop in zip(energies, starts, stops, strict=True)
         ]
         return [frames / frames.max() if len(frames) else frames for frames in trimmed]
@@ -75,14 +86,19 @@ class FrontEnd:
         cosines = cosine_basis(self.n_bands, self.n_coefficients)
         return Ragged(project(self.log_energies(energies.values), cosines), energies.offsets)
 
-    def _is_held_sound(self, frames: np.ndarray) -> bool:
-        """Whether a steady recording is a held vowel or note, rather than noise or hum."""
+    def _is_all_speech(self, frames: np.ndarray) -> bool:
+        """Whether a clip of even loudness is a tightly trimmed word, rather than noise or hum.
+
+        It is if its spectrum has a strong peak above the mains' range, or changes as it goes.
+        """
+        if len(frames) < 2 * self.endpointing.shortest:
+            return False
         typical = np.median(frames, axis=0)
-        return bool(
-            len(frames) >= 2 * self.endpointing.shortest
-            and typical.max() > _HELD_SOUND_RATIO * np.median(typical)
-            and self.centres[typical.argmax()] > _HUM_HZ
-        )
+        if typical.max() > _PEAK_RATIO * np.median(typical):
+            return bool(self.centres[typical.argmax()] > _HUM_HZ)
+        neighbours = frames[:, 2:] + frames[:, 1:-1] + frames[:, :-2]
+        thirds = np.array([np.median(part, axis=0) for part in np.array_split(neighbours, 3)])
+        return bool((thirds.max(axis=0) > _CHANGE_RATIO * thirds.min(axis=0)).any())
 
 
 class Speech(NamedTuple):
@@ -91,6 +107,13 @@ class Speech(NamedTuple):
     series: Ragged  # one for each recording that has speech, in order
     has_speech: np.ndarray  # for every recording; False for an unreadable one too
     errors: dict[int, OSError | ValueError]  # by position; each message names its file
+    front_end: FrontEnd | None  # that the series are the energies of; None if they are features
+
+    def take(self, indices: np.ndarray) -> "Speech":
+        """These recordings alone, without their errors."""
+        has_speech = self.has_speech[indices]
+        series = self.series[(np.cumsum(self.has_speech) - 1)[indices[has_speech]]]
+        return Speech(series, has_speech, {}, self.front_end)
 
 
 def recording_features(
@@ -99,7 +122,8 @@ def recording_features(
     """The trimmed, normalised cepstra of each recording: series ready to cluster."""
     front_end = FrontEnd()
     speech = read_speech(paths, front_end, n_threads=n_threads, progress=progress)
-    return speech._replace(series=half_normalise(front_end.cepstra(speech.series), level=True))
+    series = normalise(front_end.cepstra(speech.series), _HALF_NORMALISATION)
+    return speech._replace(series=series, front_end=None)
 
 
 def read_speech(
@@ -131,7 +155,7 @@ def read_speech(
     lengths = np.array([len(frames) for frames in trimmed], np.int64)
     values = np.concatenate(trimmed or [np.empty((0, front_end.n_bands), np.float32)])
     series = Ragged(values, offsets_from_lengths(lengths[lengths > 0]))
-    return Speech(series, lengths > 0, dict(sorted(errors.items())))
+    return Speech(series, lengths > 0, dict(sorted(errors.items())), front_end)
 
 
 def _levelled(samples: np.ndarray) -> np.ndarray:

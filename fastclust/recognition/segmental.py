@@ -1,0 +1,165 @@
+"""Segmental K-means: each word is a row of states, and each state has a metric and a codebook."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fastclust.audio.projection import project
+from fastclust.cluster.api import kmeans
+from fastclust.ragged import Ragged
+from fastclust.recognition.alignment import align
+from fastclust.recognition.examples import Matches, Training, fit_codebook
+from fastclust.recognition.states import pack_frames, state_costs
+from fastclust.recognition.whitening import Moments, discriminant, moments, state_metrics
+
+MAX_STATES = 256
+N_STATES = 16
+N_CODEWORDS = 3
+_N_DIRECTIONS = 48
+_ALIGNMENT_ROUNDS = 2
+_LLOYD_ITERATIONS = 5
+_COPIES_PER_WORD = 1200
+_COPIES_PER_RECORDING = (2, 16)
+_OWN_SHARE = 0.65  # of a state's metric that its own frames decide, given plenty of them
+_FRAMES_FOR_HALF_SHARE = 10
+_UNEVENNESS_COST = 5.0
+_SCORE_SCALE = 20.0
+
+
+class Segmental(NamedTuple):
+    """The trained arrays, all float32."""
+
+    projection: np.ndarray  # (features, d)
+    metrics: np.ndarray  # (words, states, d, d)
+    codebooks: np.ndarray  # (words, states, codewords, d), in the states' metrics
+
+    @classmethod
+    def train(cls, training: Training) -> Self:
+        """Align the recordings, add altered copies, and learn the metrics and codebooks."""
+        lengths = np.concatenate([series.lengths for series in training.words])
+        n_states = training.n_states or int(np.clip(np.median(lengths) // 2, 1, N_STATES))
+        alignments = _align_words(training, n_states)
+
+        def collect(word: int) -> list[tuple[np.ndarray, Moments]]:
+            groups = _frames_by_state(training, word, alignments[word], n_states)
+            return [(frames, moments(frames)) for frames in groups]
+
+        collected = training.for_each_word(collect)
+        states = [state for word in collected for _, state in word]
+        projection = discriminant(
+            np.stack([state.mean for state in states]),
+            np.array([state.size for state in states]),
+            np.sum([state.scatter for state in states], axis=0),
+            _N_DIRECTIONS,
+        )
+        evidence = np.concatenate([np.bincount(a, minlength=n_states) for a in alignments])
+        shares = _OWN_SHARE * evidence / (evidence + _FRAMES_FOR_HALF_SHARE)
+        metrics = state_metrics(states, projection, shares)
+        metrics = metrics.reshape(len(collected), n_states, *metrics.shape[1:])
+
+        def quantise(word: int) -> list[np.ndarray]:
+            return [
+                _codebook(project(frames, projection @ metric.T), training)
+                for (frames, _), metric in zip(collected[word], metrics[word], strict=True)
+            ]
+
+        codebooks = np.array(training.for_each_word(quantise))
+        return cls(*(np.ascontiguousarray(a, np.float32) for a in (projection, metrics, codebooks)))
+
+    def match(self, features: Ragged) -> Matches:
+        """Each word costs its best alignment.
+
+        The score compares the winner with the cheapest state of any word, frame by frame and in
+        any order. It is 1 if nothing could have fitted better.
+        """
+        n_frames = len(features.values)
+        tiles = pack_frames(project(features.values, self.projection))
+        costs = np.empty((len(features), len(self.metrics)))
+        cheapest = np.full(n_frames, np.inf)
+        for word, state in enumerate(zip(self.metrics, self.codebooks, strict=True)):
+            frame_costs = state_costs(tiles, *state)[:n_frames]
+            alignment = align(frame_costs, features.offsets)
+            costs[:, word] = alignment.costs + _UNEVENNESS_COST * _unevenness(alignment.durations)
+            np.minimum(cheapest, frame_costs.min(axis=1), out=cheapest)
+        excess = costs.min(axis=1) - np.add.reduceat(cheapest, features.offsets[:-1])
+        return Matches(costs, np.exp(-np.maximum(excess, 0) / features.lengths / _SCORE_SCALE))
+
+    def fits(self, n_words: int, n_features: int) -> bool:
+        """Whether arrays from a file make a model of this size."""
+        _, n_states, _, d = self.codebooks.shape
+        return (
+            self.projection.shape == (n_features, d)
+            and self.metrics.shape == (n_words, n_states, d, d)
+            and len(self.codebooks) == n_words
+            and n_states <= MAX_STATES
+            and bool((np.diagonal(self.metrics, axis1=2, axis2=3) > 0).all())
+        )
+
+
+def _align_words(training: Training, n_states: int) -> list[np.ndarray]:
+    """The state of every frame: equal segments at first, then realigned to the states' means."""
+    words = training.words
+    alignments = [_equal_segments(series, n_states) for series in words]
+    totals = training.for_each_word(lambda word: moments(words[word].values))
+    about_zero = sum(total.scatter + total.size * np.outer(*[total.mean] * 2) for total in totals)
+
+    def state_means(word: int) -> np.ndarray:
+        groups = _split(words[word].values, alignments[word], n_states)
+        return np.stack([np.einsum("ij->j", frames) / len(frames) for frames in groups])
+
+    def realign(word: int) -> np.ndarray:
+        # |x - m|² less |x|², which is the same in every state.
+        centres = means[word] @ whitener
+        costs = project(words[word].values, -2 * whitener @ centres.T)
+        costs += (centres**2).sum(axis=1).astype(np.float32)
+        return align(costs, words[word].offsets).states
+
+    for _ in range(_ALIGNMENT_ROUNDS):
+        means = np.array(training.for_each_word(state_means), np.float64)
+        flat = means.reshape(-1, means.shape[2])
+        sizes = np.concatenate([np.bincount(a, minlength=n_states) for a in alignments])
+        whitener = discriminant(flat, sizes, about_zero - (flat.T * sizes) @ flat, _N_DIRECTIONS)
+        alignments = training.for_each_word(realign)
+    return alignments
+
+
+def _equal_segments(series: Ragged, n_states: int) -> np.ndarray:
+    lengths = series.lengths
+    times = np.arange(len(series.values)) - np.repeat(series.offsets[:-1], lengths)
+    return (2 * times + 1) * n_states // np.repeat(2 * lengths, lengths)
+
+
+def _frames_by_state(
+    training: Training, word: int, states: np.ndarray, n_states: int
+) -> list[np.ndarray]:
+    """The frames of a word's recordings and of their altered copies."""
+    series = training.words[word]
+    groups = _split(series.values, states, n_states)
+    if training.augment is None:
+        return groups
+    n_copies = int(np.clip(_COPIES_PER_WORD // len(series), *_COPIES_PER_RECORDING))
+    copies, rows = training.augment(word, n_copies)
+    altered = _split(copies.values, states[rows], n_states)
+    return [np.concatenate(pair) for pair in zip(groups, altered, strict=True)]
+
+
+def _split(frames: np.ndarray, states: np.ndarray, n_states: int) -> list[np.ndarray]:
+    """The frames of each state. One that has none borrows those of the nearest that has."""
+    used = np.flatnonzero(np.bincount(states))
+    lenders = used[np.abs(used - np.arange(n_states)[:, None]).argmin(axis=1)]
+    return [frames.take(np.flatnonzero(states == state), axis=0) for state in lenders]
+
+
+def _codebook(frames: np.ndarray, training: Training) -> np.ndarray:
+    def cluster(rows: np.ndarray, size: int) -> np.ndarray:
+        return kmeans(
+            rows, size, max_iter=_LLOYD_ITERATIONS, random_state=training.seed, n_threads=1
+        ).centers
+
+    return fit_codebook(frames, training.n_codewords or N_CODEWORDS, cluster)
+
+
+def _unevenness(durations: np.ndarray) -> np.ndarray:
+    """How far the time spent in each state is from equal shares: frames times KL divergence."""
+    shares = np.maximum(durations, 1) / durations.mean(axis=1, keepdims=True)
+    return (durations * np.log(shares)).sum(axis=1)

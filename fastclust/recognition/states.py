@@ -1,0 +1,57 @@
+"""What a frame costs in a state: its distance to the state's codebook, in the state's metric."""
+
+import numpy as np
+
+from fastclust._runtime.jit import frozen, inline, kernel
+from fastclust._runtime.simd import WIDTH, fma, load, minimum, splat, store
+
+_LANES = 4 * WIDTH
+
+
+def pack_frames(frames: np.ndarray) -> np.ndarray:
+    """Frames (n, d) as zero-padded tiles (tiles, d, lanes)."""
+    padded = np.zeros((len(frames) + -len(frames) % _LANES, frames.shape[1]), np.float32)
+    padded[: len(frames)] = frames
+    return np.ascontiguousarray(padded.reshape(-1, _LANES, frames.shape[1]).transpose(0, 2, 1))
+
+
+def state_costs(tiles: np.ndarray, metrics: np.ndarray, codebooks: np.ndarray) -> np.ndarray:
+    """``min |A x - c|² - 2 log det A`` for each packed frame ``x`` and state: (frames, states).
+
+    ``metrics`` (states, d, d) holds each lower-triangular ``A``, and ``codebooks``
+    (states, codewords, d) each ``c``. The determinant makes broad and narrow states comparable.
+    """
+    distances = np.empty((len(tiles), len(metrics), _LANES), np.float32)
+    _distances(tiles, frozen(metrics), frozen(codebooks), np.empty_like(tiles[0]), distances)
+    distances -= 2 * np.log(np.diagonal(metrics, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
+    return np.ascontiguousarray(distances.transpose(0, 2, 1)).reshape(-1, len(metrics))
+
+
+@kernel
+def _distances(
+    tiles: np.ndarray,
+    metrics: np.ndarray,
+    codebooks: np.ndarray,
+    whitened: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    for tile in range(len(tiles)):
+        for state in range(len(metrics)):
+            _whiten(tiles[tile], metrics[state], whitened)
+            nearest = splat(np.float32(np.inf), _LANES)
+            for codeword in range(codebooks.shape[1]):
+                distance = splat(np.float32(0), _LANES)
+                for i in range(len(whitened)):
+                    difference = load(whitened, i * _LANES, _LANES) - codebooks[state, codeword, i]
+                    distance = fma(difference, difference, distance)
+                nearest = minimum(distance, nearest)
+            store(distances[tile], state * _LANES, nearest)
+
+
+@inline
+def _whiten(tile: np.ndarray, metric: np.ndarray, whitened: np.ndarray) -> None:
+    for i in range(len(metric)):
+        total = splat(np.float32(0), _LANES)
+        for j in range(i + 1):
+            total = fma(load(tile, j * _LANES, _LANES), metric[i, j], total)
+        store(whitened, i * _LANES, total)

@@ -1,0 +1,75 @@
+"""Metrics learned from how frames scatter within states."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust.audio.projection import project
+
+_ROWS_PER_SUM = 512
+_DIAGONAL_SHARE = 0.6
+_WEAK_DIRECTION = 0.02
+
+
+class Moments(NamedTuple):
+    """Of a set of frames."""
+
+    size: int
+    mean: np.ndarray
+    scatter: np.ndarray  # the summed outer products of the deviations from the mean
+
+
+def moments(frames: np.ndarray) -> Moments:
+    """The moments of float32 frames, summed block by block in float64."""
+    origin = frames[:: max(1, len(frames) // 16)].mean(axis=0)
+    sums = np.zeros((frames.shape[1] + 1, frames.shape[1]))
+    for start in range(0, len(frames), _ROWS_PER_SUM):
+        block = frames[start : start + _ROWS_PER_SUM] - origin
+        factors = np.ones((len(sums), len(block)), np.float32)
+        factors[1:] = block.T
+        sums += project(factors, block)
+    shift = sums[0] / len(frames)
+    return Moments(len(frames), origin + shift, sums[1:] - np.outer(sums[0], shift))
+
+
+def discriminant(
+    means: np.ndarray, sizes: np.ndarray, within: np.ndarray, n_directions: int
+) -> np.ndarray:
+    """Linear discriminant analysis: a matrix (channels, directions) that whitens ``within``.
+
+    ``within`` is the pooled scatter about the states' ``means``. It is drawn towards its
+    diagonal, since its thin directions are those that another speaker is least bound to respect.
+    Directions come in order of how well they tell states apart, and the weakest are scaled down.
+    """
+    weights = sizes / sizes.sum()
+    deviations = means - weights @ means
+    between = (deviations.T * weights) @ deviations
+    within = within / sizes.sum()
+    total = np.diag(within + between)
+    variances = np.diag(within) + 1e-3 * total + 1e-6 * (total.mean() or 1.0)
+    within = (1 - _DIAGONAL_SHARE) * within + _DIAGONAL_SHARE * np.diag(variances)
+    whitener = inverse_root(within)
+    ratios, directions = np.linalg.eigh(whitener @ between @ whitener.T)
+    ratios = np.maximum(ratios[::-1][:n_directions], 1e-6)
+    scales = np.sqrt(ratios / (ratios + _WEAK_DIRECTION))
+    return whitener.T @ directions[:, ::-1][:, :n_directions] * scales / np.sqrt(np.mean(scales**2))
+
+
+def state_metrics(
+    states: Sequence[Moments], projection: np.ndarray, own_shares: np.ndarray
+) -> np.ndarray:
+    """A lower-triangular whitener for each state's projected frames: (states, d, d).
+
+    Each blends its share of the state's own covariance with a sphere of the usual size.
+    """
+    own = projection.T @ np.stack([state.scatter / state.size for state in states]) @ projection
+    d = projection.shape[1]
+    sphere = np.eye(d) * max(np.trace(own.mean(axis=0)) / d, 1e-2)
+    shares = own_shares[:, None, None]
+    return inverse_root(shares * own + (1 - shares) * sphere)
+
+
+def inverse_root(covariance: np.ndarray) -> np.ndarray:
+    """The lower-triangular ``A`` for which ``|A x|²`` is the Mahalanobis distance."""
+    return np.tril(np.linalg.inv(np.linalg.cholesky(covariance)))
