@@ -132,12 +132,26 @@ def _show(rows: list[PeerRow], titles: dict[str, str], caveats: dict, missing: l
         if ours.compile_seconds:
             print(f"Compiling, once only and not counted: {format_seconds(ours.compile_seconds)}")
         print()
+    if len(titles) > 1:
+        _show_closest(rows)
     print("Ratio is a library's time over fastclust's: above 1, fastclust is faster.")
     print("Peak MB is the whole process; the next column is the part added during the call.")
     for library, caveat in caveats.items():
         print(f"{library}: {caveat}.")
     if missing:
         print(f'Not installed: {", ".join(missing)}. In a clone: pip install ".[bench]"')
+
+
+def _show_closest(rows: list[PeerRow]) -> None:
+    """Each workload's fastest peer, with the closest contest first."""
+    from fastclust.experiments.libraries import OURS
+
+    closest: dict[str, list[str]] = {}
+    for row in sorted(rows, key=lambda row: row.ratio or 0):
+        if row.ratio and row.library != OURS:
+            closest.setdefault(row.workload, [row.workload, row.library, f"{row.ratio:.2f}x"])
+    print_table(["workload", "fastest peer", "ratio"], closest.values())
+    print()
 
 
 def _cells(row: PeerRow) -> list[object]:

@@ -59,7 +59,9 @@ class StudyData:
     def describe(self) -> str:
         """The same in one line."""
         facts = self.summary()
-        text = "{name}: {records:,} series of {frames[0]} to {frames[1]} frames × {channels}"
+        facts["frames"] = " to ".join(map(str, dict.fromkeys(facts["frames"])))
+        text = "{name}: {records:,} series of {frames} frames, {channels} channel"
+        text += "s" if facts["channels"] > 1 else ""
         text += ", {classes} classes" if self.labelled else ", no labels"
         text += "; {dropped:,} outside the length range dropped" if self.dropped else ""
         text += "; {test_records:,} test series" if self.test else ""

@@ -19,6 +19,7 @@ from fastclust.metrics import information_gain
 from fastclust.ragged import Ragged
 
 INTERVALS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30)
+_FEATURE_TIMING_SECONDS = 0.25  # Long enough for a second call: the first meets untouched memory.
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,8 @@ def _sweep(
 ) -> list[IntervalRow]:
     rows = []
     for interval in intervals:
-        X, feature_seconds = warm_best_of(
-            partial(pipeline.features, data.train.series, interval=interval)
-        )
+        features = partial(pipeline.features, data.train.series, interval=interval)
+        X, feature_seconds = warm_best_of(features, _FEATURE_TIMING_SECONDS)
         runs, cluster_seconds = warm_best_of(partial(pipeline.cluster, X))
         gains = np.array([information_gain(data.train.labels, assign(X, c)) for c in runs])
         mean, spread = (gains.mean(), gains.std()) if data.labelled else (None, None)

@@ -30,8 +30,11 @@ def rational(n_frames: int, positions: np.ndarray, ranges: Sequence[range]) -> B
     d = min(_BLEND_DEGREE, n_frames - 1)
     weights = np.convolve(np.ones(n_frames - d), [math.comb(d, k) for k in range(d + 1)])
     weights[1::2] *= -1
-    total = sum(_terms(weights, positions, frames).sum(axis=0) for frames in ranges)
-    for frames in ranges:
+    first = _terms(weights, positions, ranges[0])
+    later = (_terms(weights, positions, frames).sum(axis=0) for frames in ranges[1:])
+    total = sum(later, first.sum(axis=0))
+    yield first / total
+    for frames in ranges[1:]:
         yield _terms(weights, positions, frames) / total
 
 
