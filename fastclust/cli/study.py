@@ -69,9 +69,9 @@ def run(args: argparse.Namespace) -> int:
     args.k = sorted(set(args.k))
     data, read_seconds = timed(lambda: series_input.load(args, test=args.test))
     if args.all:
-        from fastclust.cli import study_all
+        from fastclust.cli.study_all import run as run_all
 
-        return study_all.run(args, data)
+        return run_all(args, data)
     settings = StudySettings(args.k, args.runs, args.length, args.interval, args.seed, args.threads)
     study = run_study(data, settings, progress=True)
     if args.json:
