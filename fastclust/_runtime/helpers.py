@@ -36,6 +36,12 @@ def _translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline:
     return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
 
 
+def _plain(argument: Any) -> Any:
+    """One type for every signed integer, so that they share one translation."""
+    argument = types.unliteral(argument)
+    return types.int64 if argument in types.signed_domain else argument
+
+
 def register(name: Callable[..., Any], choose: Callable[..., Any], *, inline: bool) -> None:
     """Compile calls of `name` as calls of the function that `choose` picks for the first type."""
 
@@ -47,7 +53,7 @@ def register(name: Callable[..., Any], choose: Callable[..., Any], *, inline: bo
             signature = inspect.signature(function)
             bound = signature.bind(*args, **keywords)
             arguments = tuple(
-                types.unliteral(bound.arguments.get(key, types.Omitted(parameter.default)))
+                _plain(bound.arguments.get(key, types.Omitted(parameter.default)))
                 for key, parameter in signature.parameters.items()
             )
             return _translate(function, arguments, inline).signature.replace(pysig=signature)

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils, imputils, types
 from numba.extending import lower_builtin, models, register_model
 
-from fastclust._runtime.jit import subroutine
+from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd.vector import I32, IS_X86, call, operation
 
 _LINE = 8
@@ -78,10 +78,15 @@ def ticks(_typing: Any) -> Any:
     return types.int64(), lambda _c, b, _s, _a: call(b, "llvm.readcyclecounter", ir.IntType(64))
 
 
+@inline
+def cancelled(team: np.ndarray) -> bool:
+    return _read(team, _CANCELLED) != 0
+
+
 @subroutine
 def _claim(team: np.ndarray, member: int, n_items: int) -> int:
     size = (team.size - _CLAIMS) // _LINE
-    if _read(team, _CANCELLED):
+    if cancelled(team):
         return -1
     for turn in range(member, member + size):
         owner = turn if turn < size else turn - size
@@ -141,7 +146,7 @@ def meet(team: np.ndarray) -> bool:
             team[_CLAIMS + _LINE * member] = 0
         _increment(team, _MEETINGS)
     spins = 0
-    while _read(team, _MEETINGS) == meeting and not _read(team, _CANCELLED):
+    while _read(team, _MEETINGS) == meeting and not cancelled(team):
         spins += 1
         _wait(spins > _SPINS_BEFORE_YIELD)
-    return not _read(team, _CANCELLED)
+    return not cancelled(team)

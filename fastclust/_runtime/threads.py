@@ -145,7 +145,8 @@ def share_ranges(
         for start in range(0, n_items, grain):
             work(0, start, min(start + grain, n_items))
         return
-    starts, stopped = iter(range(0, n_items, grain)), []
+    starts = iter(range(0, n_items, grain))
+    stopped: list[bool] = []
 
     def drain(member: int) -> None:
         while not stopped and (start := next(starts, None)) is not None:

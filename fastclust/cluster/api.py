@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from fastclust._runtime.threads import thread_count
+from fastclust.cluster.blocks.source import lies_in_blocks, open_source
 from fastclust.cluster.checks import as_matrix, check_centers, check_weights, unit_length
 from fastclust.cluster.distances import all_distances, own_squares
 from fastclust.cluster.labelling import label_rows
-from fastclust.cluster.matrix import Matrix
-from fastclust.cluster.packing import scaled_for_centers
-from fastclust.cluster.problem import Problem, true_inertia
+from fastclust.cluster.matrix import Matrix, Sparse
+from fastclust.cluster.opening import open_problem
+from fastclust.cluster.packing import scale_for, scale_for_centers
+from fastclust.cluster.problem import true_inertia
 from fastclust.cluster.restarts import KMeansResult, run_restarts
 from fastclust.cluster.rules import RandomState, draw_seed
 
@@ -28,11 +30,13 @@ def kmeans(
     random_state: RandomState = None,
     n_threads: int | None = None,
     progress: bool = False,
+    client: Any = None,
 ) -> KMeansResult:
     """Cluster the rows of `X` by Lloyd's algorithm, exactly, and keep the best restart.
 
     Args:
-        X: (rows, columns), dense or SciPy sparse. It is never modified.
+        X: (rows, columns), dense or SciPy sparse. It is never modified. A Dask array is clustered
+            where it lies, and gives lazy labels; a large memory-mapped array is streamed.
         n_clusters: How many centres to find.
         init: ``"k-means++"``, ``"random"``, one start (clusters, columns), or a stack of starts.
         n_init: The number of restarts. ``"auto"`` is 1 for k-means++ and 10 for random starts.
@@ -44,37 +48,53 @@ def kmeans(
         random_state: One seed gives the same bits for any number of threads.
         n_threads: By default, the cores that this process may use.
         progress: Show a bar over the restarts, on standard error.
+        client: A ``distributed.Client`` whose workers run the restarts, or hold the Dask array.
 
     Returns:
         The best restart's `centers`, `labels`, `inertia` and `n_iter`; `restarts`, with those of
         every restart; and a `profile` of where the time went.
     """
-    problem = Problem(
+    seed = draw_seed(random_state) if isinstance(init, str) else 0
+    with open_problem(
         X,
         sample_weight=sample_weight,
         metric=metric,
         max_iter=max_iter,
         tol=tol,
         n_threads=n_threads,
-    )
-    seed = draw_seed(random_state) if isinstance(init, str) else 0
-    return run_restarts(problem, n_clusters, init=init, n_init=n_init, seed=seed, progress=progress)
+        client=client,
+    ) as problem:
+        return run_restarts(
+            problem, n_clusters, init=init, n_init=n_init, seed=seed, progress=progress
+        )
+
+
+def _fixed(centers: Any, n_columns: int, metric: str) -> np.ndarray:
+    values = check_centers(centers, n_columns, "centers")
+    if values.ndim != 2:
+        raise ValueError(f"centers must be 2-D (clusters, columns), but has shape {values.shape}")
+    return unit_length(values.astype(np.float64), "centers") if metric == "cosine" else values
 
 
 def _against(X: Any, centers: Any, metric: str) -> tuple[Matrix, np.ndarray]:
     matrix = as_matrix(X, metric)
-    values = check_centers(centers, matrix.n_columns, "centers")
-    if values.ndim != 2:
-        raise ValueError(f"centers must be 2-D (clusters, columns), but has shape {values.shape}")
-    if metric == "cosine":
-        values = unit_length(values.astype(np.float64), "centers")
-    return scaled_for_centers(matrix, float(np.abs(values).max())), values
+    values = _fixed(centers, matrix.n_columns, metric)
+    peak = float(np.abs(values).max())
+    if isinstance(matrix, Sparse):
+        scale = scale_for(max(peak, float(np.abs(matrix.values).max(initial=0))))
+    else:
+        scale = scale_for_centers(peak)
+    return matrix if scale == 1 else matrix._replace(scale=scale), values
 
 
 def assign(
     X: Any, centers: Any, *, metric: str = "euclidean", n_threads: int | None = None
 ) -> np.ndarray:
     """The index of each row's truly nearest centre; of equally near ones, the lowest."""
+    if lies_in_blocks(X):
+        source = open_source(X, None, metric, thread_count(n_threads))
+        values = _fixed(centers, source.shape[1], metric)
+        return source.labels(scale_for_centers(float(np.abs(values).max())), values)
     return label_rows(*_against(X, centers, metric), thread_count(n_threads)).nearest
 
 
@@ -92,7 +112,7 @@ def inertia(
     squares = own_squares(matrix, values, label_rows(matrix, values, n_threads).nearest, n_threads)
     if weights.size:
         squares *= weights
-    return float(true_inertia(squares.sum(), matrix, exponent, metric))
+    return float(true_inertia(squares.sum(), matrix.scale, exponent, metric))
 
 
 def distances(

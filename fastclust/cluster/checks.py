@@ -1,5 +1,6 @@
 """The door: users' arrays become what the kernels trust, or an error that says why not."""
 
+import math
 import sys
 from typing import Any
 
@@ -17,6 +18,22 @@ NO_WEIGHTS = np.empty(0)
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
+class BadRow(ValueError):
+    """Made from a message with ``{}`` for the row, and the row."""
+
+    def __str__(self) -> str:
+        return str(self.args[0]).format(self.args[1])
+
+    def moved(self, first_row: int) -> "BadRow":
+        """The same error, for a block that starts at `first_row`."""
+        return BadRow(self.args[0], self.args[1] + first_row)
+
+
+def float_type(dtype: np.dtype) -> np.dtype:
+    """The type in which values of `dtype` are clustered."""
+    return dtype if dtype in _FLOATS else _FLOATS[1]
+
+
 def is_sparse(X: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
 
@@ -29,8 +46,7 @@ def as_floats(values: Any, name: str) -> np.ndarray:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"it is {array.dtype}")
-        dtype = array.dtype if array.dtype in _FLOATS else np.float64
-        array = np.asarray(array, dtype, order="C")
+        array = np.asarray(array, float_type(array.dtype), order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
     return array if array.flags.aligned else array.copy()
@@ -42,16 +58,23 @@ def as_matrix(X: Any, metric: str) -> Matrix:
         raise ValueError(f"metric must be 'euclidean' or 'cosine', not {metric!r}")
     sparse = is_sparse(X)
     X = X if sparse else as_floats(X, "X")
-    if X.ndim != 2:
-        hint = "; reshape one column with X[:, None], or one row with X[None]" * (X.ndim == 1)
-        raise ValueError(f"X must be 2-D (rows, columns), but has shape {X.shape}{hint}")
-    if 0 in X.shape or X.shape[0] > MAX_ROWS:
-        raise ValueError(f"X must have 1 to {MAX_ROWS:,} rows and a column, but is {X.shape}")
-    matrix = _as_sparse(X) if sparse else Dense(frozen(X), *X.shape, 1.0)
+    n_rows, n_columns = check_shape(X.shape)
+    matrix = _as_sparse(X) if sparse else Dense(frozen(X), n_rows, n_columns, 1.0)
     longest = np.diff(matrix.starts).max() if isinstance(matrix, Sparse) else matrix.n_columns
     if longest > MAX_VALUES_IN_ROW:
         raise ValueError(f"a row of X has {longest:,} values; the limit is {MAX_VALUES_IN_ROW:,}")
     return _unit_rows(matrix) if metric == "cosine" else matrix
+
+
+def check_shape(shape: tuple[int, ...], most_rows: float = MAX_ROWS) -> tuple[int, int]:
+    if len(shape) != 2:
+        hint = "; reshape one column with X[:, None], or one row with X[None]" * (len(shape) == 1)
+        raise ValueError(f"X must be 2-D (rows, columns), but has shape {shape}{hint}")
+    if 0 in shape:
+        raise ValueError(f"X must have rows and a column, but has shape {shape}")
+    if shape[0] > most_rows:
+        raise ValueError(f"X has {shape[0]:,} rows; the limit in memory is {most_rows:,}")
+    return int(shape[0]), int(shape[1])
 
 
 def _as_sparse(X: Any) -> Sparse:
@@ -79,7 +102,7 @@ def check_finite(matrix: Matrix) -> None:
             row, column = divmod(at, matrix.n_columns)
             if isinstance(matrix, Sparse):
                 row, column = int(matrix.starts.searchsorted(at, "right")) - 1, matrix.columns[at]
-            raise ValueError(f"X contains {_describe(flat[at])} at row {row}, column {column}")
+            raise BadRow(f"X contains {_describe(flat[at])} at row {{}}, column {column}", row)
 
 
 def _describe(value: float) -> str:
@@ -112,7 +135,7 @@ def unit_length(rows: np.ndarray, name: str) -> np.ndarray:
 def _check_direction(sizes: np.ndarray, name: str) -> None:
     if not sizes.all():
         row = np.argwhere(sizes == 0)[0, -1]
-        raise ValueError(f"row {row} of {name} is all zeros, so it has no cosine distance")
+        raise BadRow(f"row {{}} of {name} is all zeros, so it has no cosine distance", row)
 
 
 def check_centers(centers: Any, n_columns: int, name: str) -> np.ndarray:
@@ -128,22 +151,39 @@ def check_centers(centers: Any, n_columns: int, name: str) -> np.ndarray:
     return array
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> tuple[np.ndarray, int]:
-    """The weights over a power of two that brings them to 1 or less, and that power."""
-    if sample_weight is None:
-        return NO_WEIGHTS, 0
-    weights = as_floats(sample_weight, "sample_weight").astype(np.float64)
+def check_starts(starts: Any, n_columns: int, metric: str) -> np.ndarray:
+    """A float64 copy, of shape (restarts, clusters, columns)."""
+    checked = check_centers(starts, n_columns, "init").astype(np.float64)
+    checked = checked.reshape(-1, *checked.shape[-2:])
+    return unit_length(checked, "init") if metric == "cosine" else checked
+
+
+def weight_values(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = np.asarray(as_floats(sample_weight, "sample_weight"), np.float64)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight must have shape ({n_rows},), but has {weights.shape}")
     fine = np.isfinite(weights) & (weights >= 0)
     if not fine.all():
-        row = fine.argmin()
-        raise ValueError(
-            f"sample_weight must be finite and not negative: row {row} is {weights[row]}"
+        row = int(fine.argmin())
+        raise BadRow(
+            f"sample_weight must be finite and not negative: row {{}} is {weights[row]}", row
         )
-    if not weights.any():
+    return weights
+
+
+def weight_exponent(heaviest: float) -> int:
+    """The power of two that, divided out, brings the weights below 1."""
+    if heaviest == 0:
         raise ValueError("sample_weight must contain at least one non-zero number")
-    exponent = int(np.frexp(weights.max())[1])
-    return np.ldexp(weights, -exponent, out=weights), exponent
+    return math.frexp(heaviest)[1]
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> tuple[np.ndarray, int]:
+    """The weights, brought below 1, and their `weight_exponent`."""
+    if sample_weight is None:
+        return NO_WEIGHTS, 0
+    weights = weight_values(sample_weight, n_rows)
+    exponent = weight_exponent(weights.max())
+    return np.ldexp(weights, -exponent), exponent

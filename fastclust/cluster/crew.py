@@ -8,9 +8,10 @@ import numpy as np
 from fastclust._runtime.team import cancel, new_team
 from fastclust._runtime.threads import run_together
 from fastclust.cluster.distances import own_squares
+from fastclust.cluster.grouping import group_orders
 from fastclust.cluster.lloyd import INERTIA_BLOCK, Batch, Best, Member, Rows, Update, lloyd
 from fastclust.cluster.plan import Plan
-from fastclust.cluster.relocation import fill_empty
+from fastclust.cluster.relocation import farthest_of, fill_empty
 from fastclust.cluster.sampling import new_urn
 from fastclust.cluster.screens import new_centers
 from fastclust.cluster.seeding import new_trials, seed_at_random, seed_greedily
@@ -40,12 +41,13 @@ class Crew:
             labels, np.empty(n_clusters, np.bool_), np.empty(-(-n_rows // INERTIA_BLOCK) + 1)
         )
         self.best.partials[-1] = np.inf
+        self._tallies = np.zeros((size, 16), np.int64)
         self.members = [
             Member(
                 self.team,
                 number,
                 new_scratch(rows.screen, self.bounds, plan.block),
-                np.zeros(16, np.int64),
+                self._tallies[number],
             )
             for number in range(size)
         ]
@@ -53,13 +55,16 @@ class Crew:
     def cancel(self) -> None:
         cancel(self.team)
 
-    def _together(self, work: Callable[[Member], Any], cycles: float) -> Any:
-        if len(self.members) == 1 and cycles < _PATIENCE:
+    def _together(
+        self, work: Callable[[Member], Any], cycles: float, *, alone: bool = False
+    ) -> Any:
+        size = 1 if alone else len(self.members)
+        if size == 1 and cycles < _PATIENCE:
             return work(self.members[0])
         results = []
         run_together(
             lambda number: results.append(work(self.members[number])),
-            len(self.members),
+            size,
             self.cancel,
             watch=cycles >= _PATIENCE,
         )
@@ -68,10 +73,14 @@ class Crew:
     def seed(self, method: str, seed: int, restarts: range) -> np.ndarray:
         """The (restarts, clusters) rows at which to start."""
         rows = self.rows
-        chosen = np.zeros((len(restarts), self.centers.index.size), np.int64)
+        chosen = np.zeros((len(restarts), self.centers.numbers.size), np.int64)
         if method == "random":
             urn = new_urn(rows.matrix.n_rows, rows.weights if rows.weights.size else None)
-            seed_at_random(urn, seed, restarts.start, chosen)
+            self._together(
+                lambda m: seed_at_random(urn, m.team, seed, restarts.start, chosen),
+                chosen.size * urn.totals.size,
+                alone=True,
+            )
             return chosen
         trials = new_trials(rows, chosen.shape[1])
         self._together(
@@ -84,19 +93,46 @@ class Crew:
 
     def run(self, batch: Batch) -> None:
         """Run a batch, stepping in whenever a cluster falls empty."""
-        rows, state = self.rows, (self.centers, self.bounds, self.update, self.best)
-        cycles = batch.inertia.size * (batch.max_iter + 1) * self.plan.cycles
-        resume = (0, 0, False)
-        while True:
-            restart, iteration = self._together(
-                lambda m, at=resume: lloyd(rows, state, m, batch, at), cycles
-            )
-            if iteration == 0:
-                return
-            exact, slots = self.centers.exact[:, : rows.matrix.n_columns], self.bounds.slots
+        rows, slots = self.rows, self.bounds.slots
+        restart, iteration = self._lloyd(batch, (0, 0, False))
+        while iteration > 0:
+            exact = self.centers.exact[:, : rows.matrix.n_columns]
             squares = own_squares(rows.matrix, exact, slots, len(self.members))
-            resume = (
-                restart,
-                iteration,
-                not fill_empty(rows, self.centers, self.update, slots, squares),
-            )
+            if rows.weights.size:
+                squares[rows.weights == 0] = 0
+            far = farthest_of(squares, int(np.count_nonzero(self.update.masses <= 0)))
+            filled = fill_empty(rows, self.centers, self.update, far, slots[far], squares[far])
+            restart, iteration = self._lloyd(batch, (restart, iteration, not filled))
+
+    def step(self, centers: np.ndarray, *, first: bool, last: bool) -> float:
+        """One turn of the loop from `centers`, for rows that are only part of a problem.
+
+        Returns the inertia after the `last` turn. Until then, `update` holds the sums.
+        """
+        if first:
+            self._stepped = new_batch(self, centers[None].copy(), 0 if last else 2, -1.0)
+        else:
+            self.update.targets[:, : centers.shape[1]] = centers[self.centers.numbers]
+            self.update.shifts[:] = np.inf
+        self._lloyd(self._stepped._replace(pause=True), (0, int(not first), last))
+        return float(self._stepped.inertia[0]) if last else 0.0
+
+    def _lloyd(self, batch: Batch, resume: tuple[int, int, bool]) -> tuple[int, int]:
+        state = (self.centers, self.bounds, self.update, self.best)
+        sweeps = 1 if batch.pause else batch.inertia.size * (batch.max_iter + 1)
+        return self._together(
+            lambda member: lloyd(self.rows, state, member, batch, resume), sweeps * self.plan.cycles
+        )
+
+    def take_tally(self) -> np.ndarray:
+        """What the members have counted since this was last asked."""
+        counts = np.add.reduce(self._tallies)
+        self._tallies.fill(0)
+        return counts
+
+
+def new_batch(crew: Crew, starts: np.ndarray, max_iter: int, threshold: float) -> Batch:
+    """A batch that will overwrite `starts` with its results."""
+    orders = group_orders(starts, crew.plan.group_bits, crew.rows.screen.frame.scale)
+    inertia, n_iter = np.empty(len(starts)), np.empty(len(starts), np.int64)
+    return Batch(starts, orders, inertia, n_iter, max_iter, threshold, False)

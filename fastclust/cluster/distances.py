@@ -29,7 +29,7 @@ def _to_own(
     matrix: Matrix, exact: np.ndarray, slots: np.ndarray, start: int, out: np.ndarray
 ) -> None:
     for row in range(start, start + out.size):
-        out[row - start] = distance(matrix, row, exact, np.int64(slots[row]))
+        out[row - start] = distance(matrix, row, exact, slots[row])
 
 
 def own_squares(

@@ -47,7 +47,7 @@ class Labels(NamedTuple):
 
 @kernel
 def _place_all(screen: Screen, centers: Centers, buffer: np.ndarray) -> None:
-    for slot in range(centers.index.size):
+    for slot in range(centers.numbers.size):
         place(screen, centers, slot, buffer)
 
 
@@ -60,10 +60,10 @@ def _label(
     size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
     note_centers(centers, bounds, scratch)
     for first in range(rows[0], rows[1], size):
-        count, zero = min(size, rows[1] - first), np.int64(0)
-        total += pack(screen, matrix, (first, first + count), zero, scratch.buffer)
-        forget(bounds, zero, count)
-        sweep(screen, matrix, centers, bounds, scratch, (zero, count, first))
+        count = min(size, rows[1] - first)
+        total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
+        forget(bounds, 0, count)
+        sweep(screen, matrix, centers, bounds, scratch, (0, count, first))
         for row in range(0, count, WIDTH):
             simd.store_first(out.nearest, first + row, count - row, simd.load(bounds.slots, row))
             if out.second.size:

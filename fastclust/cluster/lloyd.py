@@ -17,8 +17,8 @@ from fastclust.cluster.sweep import Bounds, Scratch, forget, note_centers, sweep
 
 #: Inertia is summed over blocks of this many rows, then over the blocks.
 INERTIA_BLOCK = 1024
-#: What a member's `tally` counts: the ticks of two phases, distances measured, and sweeps.
-ASSIGNMENT, UPDATE, MEASURED, SWEEPS = range(4)
+#: What a member's `tally` counts: the ticks of two phases, and distances measured and possible.
+ASSIGNMENT, UPDATE, MEASURED, POSSIBLE = range(4)
 
 
 class Rows(NamedTuple):
@@ -58,6 +58,7 @@ class Batch(NamedTuple):
     n_iter: np.ndarray
     max_iter: int
     threshold: float
+    pause: bool  # return after every update, for the caller to add other blocks' sums
 
 
 class Best(NamedTuple):
@@ -97,10 +98,10 @@ def move_centers(
 def _add_rows(rows: Rows, sums: Sums, part: int, moves: np.ndarray, count: int) -> None:
     """`moves` lists rows, the slots that they join, and those that they leave (or -1)."""
     for i in range(count):
-        row = np.int64(moves[0, 0, i])
+        row = moves[0, 0, i]
         weight = weight_of(rows.weights, row)
         for side in range(1, 3):
-            slot = np.int64(moves[side, 0, i])
+            slot = moves[side, 0, i]
             if slot >= 0:
                 add_row(rows.matrix, row, weight, sums, part, slot)
             weight = -weight
@@ -152,6 +153,7 @@ def assign_rows(
             count = _list_moves(bounds, scratch, n_tiles, stop, first)
             _add_rows(rows, sums, member.number, scratch.queues, count)
         member.tally[MEASURED] += measured
+        member.tally[POSSIBLE] += (stop - start) * centers.exact.shape[0]
         member.tally[ASSIGNMENT] += swept - began
         member.tally[UPDATE] += ticks() - swept
 
@@ -183,7 +185,7 @@ def aim(rows: Rows, centers: Centers, update: Update, slot: int) -> None:
 def _begin(centers: Centers, update: Update, batch: Batch, restart: int) -> None:
     k, d = batch.centers.shape[1:]
     for slot in range(k):
-        index = centers.index[slot] = batch.orders[restart, slot]
+        index = centers.numbers[slot] = batch.orders[restart, slot]
         for column in range(0, d, LANES):
             start = simd.load_first(
                 batch.centers, (restart * k + index) * d + column, d - column, LANES
@@ -196,9 +198,7 @@ def _begin(centers: Centers, update: Update, batch: Batch, restart: int) -> None
 def sum_distances(rows: Rows, exact: np.ndarray, slots: np.ndarray, start: int, stop: int) -> float:
     total = 0.0
     for row in range(start, stop):
-        total += weight_of(rows.weights, row) * distance(
-            rows.matrix, row, exact, np.int64(slots[row])
-        )
+        total += weight_of(rows.weights, row) * distance(rows.matrix, row, exact, slots[row])
     return total
 
 
@@ -224,7 +224,7 @@ def _finish(rows: Rows, centers: Centers, slots: np.ndarray, best: Best, member:
         meet(team)
         for block in claims(team, member.number, n_blocks):
             for row in range(block * INERTIA_BLOCK, min((block + 1) * INERTIA_BLOCK, n_rows)):
-                index = best.labels[row] = centers.index[slots[row]]
+                index = best.labels[row] = centers.numbers[slots[row]]
                 if not best.used[index]:
                     best.used[index] = True
     meet(team)
@@ -238,7 +238,10 @@ def _record(centers: Centers, batch: Batch, restart: int) -> None:
         for column in range(0, d, LANES):
             center = simd.load(centers.exact, slot * centers.exact.shape[1] + column, LANES)
             simd.store_first(
-                batch.centers, (restart * k + centers.index[slot]) * d + column, d - column, center
+                batch.centers,
+                (restart * k + centers.numbers[slot]) * d + column,
+                d - column,
+                center,
             )
 
 
@@ -267,7 +270,7 @@ def lloyd(
         shift, lightest = 0.0, np.inf
         for slot in range(k):
             shift, lightest = shift + update.shifts[slot], min(lightest, update.masses[slot])
-        if iteration > 0 and lightest <= 0 and not resumed:
+        if iteration > 0 and (lightest <= 0 or batch.pause) and not resumed:
             return restart, iteration
         last = stuck or finished(iteration, batch.max_iter, shift, batch.threshold)
         resumed = stuck = False
@@ -278,7 +281,6 @@ def lloyd(
         meet(team)
         if shift > 0 or rows.single:
             assign_rows(rows, centers, bounds, update.sums, member, (iteration == 0, last))
-            member.tally[SWEEPS] += 1
         if not meet(team):
             break
 

@@ -33,8 +33,9 @@ _EXACT_PEAK = 2.0**400  # leaves room to square and sum above, and far more belo
 
 class Survey(NamedTuple):
     peaks: np.ndarray  # each column's largest magnitude
+    smallest: np.ndarray  # and the smallest but zero among a few of its values
+    mean: np.ndarray
     variance: float  # the mean over the columns, in the matrix's scale
-    span: float  # log2 of how far the peaks exceed ordinary values
 
 
 def scale_for(peak: float, target: float = TYPICAL) -> float:
@@ -42,14 +43,11 @@ def scale_for(peak: float, target: float = TYPICAL) -> float:
     return math.ldexp(1.0, min(math.frexp(target)[1] - 1 - math.frexp(peak)[1], 1000))
 
 
-def scaled_for_centers(matrix: Matrix, peak: float) -> Matrix:
-    """The matrix, with a scale for measuring it against centres whose largest value is `peak`."""
-    if isinstance(matrix, Sparse):
-        peak = max(peak, float(np.abs(matrix.values).max(initial=0)))
-        return matrix._replace(scale=scale_for(peak))
+def scale_for_centers(peak: float) -> float:
+    """A scale for measuring unseen dense rows against centres whose largest value is `peak`."""
     if _MODERATE**-1 < peak < _MODERATE or peak == 0:
-        return matrix
-    return matrix._replace(scale=scale_for(peak, _MODERATE if peak > 1 else _MODERATE**-1))
+        return 1.0
+    return scale_for(peak, _MODERATE if peak > 1 else _MODERATE**-1)
 
 
 def choose_frame(sample: np.ndarray, kind: type) -> tuple[np.ndarray, float, np.ndarray]:
@@ -105,7 +103,7 @@ def _pack_and_survey(
 
 @kernel
 def _pack(screen: Screen, matrix: Sparse, buffer: np.ndarray) -> None:
-    pack(screen, matrix, (np.int64(0), matrix.n_rows), np.int64(0), buffer)
+    pack(screen, matrix, (0, matrix.n_rows), 0, buffer)
 
 
 def pack_rows(matrix: Matrix, n_threads: int) -> tuple[Matrix, Screen, Survey]:
@@ -114,21 +112,21 @@ def pack_rows(matrix: Matrix, n_threads: int) -> tuple[Matrix, Screen, Survey]:
         return _pack_sparse(matrix)
     n, kind = matrix.n_rows, plan.screen_kind(matrix)
     offset, scale, few = choose_frame(matrix.values[:: n // min(_SAMPLE, n // 8 + 64) + 1], kind)
-    screen, peaks, variance = _pack_dense(matrix, kind, offset, scale, n_threads)
+    screen, peaks, mean, variance = _pack_dense(matrix, kind, offset, scale, n_threads)
     peak = float(peaks.max())
     if not (peak <= MAX_MAGNITUDE and variance < math.inf):
         check_finite(matrix)
         scale = scale_for(peak)  # The sample missed a value so large that its square overflowed.
-        screen, peaks, variance = _pack_dense(matrix, kind, offset, scale, n_threads)
+        screen, peaks, mean, variance = _pack_dense(matrix, kind, offset, scale, n_threads)
     matrix = matrix._replace(scale=scale_for(peak, _EXACT_PEAK))
     smallest = np.abs(few).min(axis=0, where=few != 0, initial=np.inf)
-    span = int((np.frexp(peaks)[1] - np.frexp(np.minimum(smallest, peaks))[1]).max())
-    return matrix, screen, Survey(peaks, (variance**0.5 / scale * matrix.scale) ** 2, span)
+    variance = (variance**0.5 / scale * matrix.scale) ** 2
+    return matrix, screen, Survey(peaks, smallest, offset[: mean.size] + mean / scale, variance)
 
 
 def _pack_dense(
     matrix: Dense, kind: type, offset: np.ndarray, scale: float, n_threads: int
-) -> tuple[Screen, np.ndarray, float]:
+) -> tuple[Screen, np.ndarray, np.ndarray, float]:
     n, d = matrix.n_rows, matrix.n_columns
     screen = new_screen(kind, matrix, offset, scale, n)
     grain = WIDTH * -(-max(n // 64, 2**17 // d, 64) // WIDTH)
@@ -142,11 +140,11 @@ def _pack_dense(
 
     run_ranges(work, n, n_threads, grain=grain)
     by_column = columns[:, :, : offset.size].reshape(n_chunks, 2, -1, d)
-    variance = sum(squares) / n
+    mean, variance = np.zeros(d), sum(squares) / n
     if variance < math.inf:
         mean = np.add.reduce(by_column[:, 0], axis=(0, 1)) / n
         variance = max(variance - float(np.add.reduce(mean * mean)), 0) / d
-    return screen, by_column[:, 1].max(axis=(0, 1)), variance
+    return screen, by_column[:, 1].max(axis=(0, 1)), mean, variance
 
 
 def _pack_sparse(matrix: Sparse) -> tuple[Matrix, Screen, Survey]:
@@ -156,9 +154,10 @@ def _pack_sparse(matrix: Sparse) -> tuple[Matrix, Screen, Survey]:
     matrix = matrix._replace(scale=scale_for(peaks.max()))
     screen = new_screen(Scattered, matrix, np.zeros(d), matrix.scale, n)
     _pack(screen, matrix, np.empty(0, np.float32))
-    span = math.log2(peaks.max()) - math.log2(np.median(sizes[sizes > 0])) if peaks.any() else 0
+    smallest = np.full(d, np.inf)
+    np.minimum.at(smallest, columns, np.where(sizes > 0, sizes, np.inf))
     values = np.multiply(matrix.values, matrix.scale, dtype=float, out=sizes)
     mean = np.bincount(columns, values, d) / n
     zeros = n - np.bincount(columns, minlength=d)
     variance = (np.square(values - mean[columns]).sum() + (zeros * mean**2).sum()) / (n * d)
-    return matrix, screen, Survey(peaks, float(variance), span + 10)
+    return matrix, screen, Survey(peaks, smallest, mean / matrix.scale, float(variance))

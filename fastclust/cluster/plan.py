@@ -14,6 +14,8 @@ _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
 _MOST_DIRECT_COLUMNS = 16
 _MOST_INTEGER_COLUMNS = 2**17
 _BLOCK_BYTES = 2**18
+_BATCH_CYCLES = 1e6
+_BATCH_VALUES = 2**17
 _CYCLES_PER_THREAD = 40_000
 
 
@@ -22,6 +24,7 @@ class Plan(NamedTuple):
     team_size: int
     group_bits: int
     block: int  # rows swept at a time
+    batch: int  # restarts handed to a team at a time
     cycles: float  # a rough cost of one sweep with no pruning
 
 
@@ -44,13 +47,13 @@ def _block(matrix: Matrix, n_threads: int) -> int:
     return WIDTH * -(-min(int(rows), matrix.n_rows) // WIDTH)
 
 
-def _sweep_cycles(matrix: Matrix, n_clusters: int) -> float:
+def sweep_cycles(matrix: Matrix, n_clusters: int) -> float:
     per_word = 4 if isinstance(matrix, Sparse) else 0.5
     return matrix.n_rows * (-(-n_clusters // WIDTH) * (_words(matrix) * per_word + 2) + 6)
 
 
 def for_fit(matrix: Matrix, n_clusters: int, n_init: int, n_threads: int) -> Plan:
-    n, words, cycles = matrix.n_rows, _words(matrix), _sweep_cycles(matrix, n_clusters)
+    n, words, cycles = matrix.n_rows, _words(matrix), sweep_cycles(matrix, n_clusters)
 
     # Threads share a restart when its rows outgrow their caches, or restarts are too few to go
     # round. Each member keeps sums of its own, which must not outgrow the data.
@@ -68,7 +71,9 @@ def for_fit(matrix: Matrix, n_clusters: int, n_init: int, n_threads: int) -> Pla
     bits = _PANEL_BITS
     while -(-n_clusters >> bits) > n_groups and bits < _MAX_GROUP_BITS:
         bits += 1
-    return Plan(n_teams, team_size, bits, _block(matrix, team_size), cycles)
+    share = n_init / (4 * n_teams) if n_teams > 1 else n_init
+    batch = min(_BATCH_CYCLES / cycles, _BATCH_VALUES / (n_clusters * matrix.n_columns), share)
+    return Plan(n_teams, team_size, bits, _block(matrix, team_size), max(int(batch), 1), cycles)
 
 
 def for_labelling(matrix: Matrix, n_clusters: int) -> tuple[int, int, float]:
@@ -76,4 +81,4 @@ def for_labelling(matrix: Matrix, n_clusters: int) -> tuple[int, int, float]:
     bits = _PANEL_BITS
     while 1 << bits < min(n_clusters, _BLOCK_BYTES / (4 * _words(matrix)), 1024):
         bits += 1
-    return bits, _block(matrix, 1), _sweep_cycles(matrix, n_clusters) + matrix.values.size
+    return bits, _block(matrix, 1), sweep_cycles(matrix, n_clusters) + matrix.values.size

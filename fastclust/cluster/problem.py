@@ -1,21 +1,24 @@
 """Rows that are checked and packed once, to be clustered any number of times."""
 
+import functools
 import math
+import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust._runtime.threads import thread_count
+from fastclust._runtime.threads import share_ranges, thread_count
 from fastclust.cluster import plan, rules
-from fastclust.cluster.checks import as_matrix, check_centers, check_weights, unit_length
-from fastclust.cluster.crew import Crew
+from fastclust.cluster.checks import as_matrix, check_starts, check_weights
+from fastclust.cluster.crew import Crew, new_batch
 from fastclust.cluster.distances import own_squares
-from fastclust.cluster.grouping import group_orders
 from fastclust.cluster.labelling import label_rows
-from fastclust.cluster.lloyd import Batch, Rows
-from fastclust.cluster.matrix import Dense, Matrix
+from fastclust.cluster.lloyd import Rows
+from fastclust.cluster.matrix import Dense
 from fastclust.cluster.packing import pack_rows
-from fastclust.cluster.sums import make_grid
+from fastclust.cluster.spans import Span, Tally
+from fastclust.cluster.sums import grid_for
 
 
 class Run(NamedTuple):
@@ -25,10 +28,10 @@ class Run(NamedTuple):
     n_iter: int
 
 
-def true_inertia(scaled: Any, matrix: Matrix, weight_exponent: int, metric: str) -> Any:
+def true_inertia(scaled: Any, scale: float, weight_exponent: int, metric: str) -> Any:
     """Undo the scaling of weighted squares. Between unit vectors, 1 - cos is half the square."""
-    exponent = weight_exponent - 2 * (math.frexp(matrix.scale)[1] - 1) - (metric == "cosine")
-    if abs(exponent) < 1000 and exponent <= 0:
+    exponent = weight_exponent - 2 * (math.frexp(scale)[1] - 1) - (metric == "cosine")
+    if -1000 < exponent <= 0:
         return scaled * 2.0**exponent
     with np.errstate(over="ignore"):
         return np.ldexp(scaled, exponent)
@@ -51,7 +54,7 @@ class Problem:
             rules.check_count("max_iter", max_iter),
             rules.check_tolerance(tol),
         )
-        self.metric, self.n_threads = metric, thread_count(n_threads)
+        self.metric, self.n_threads, self._X = metric, thread_count(n_threads), X
         matrix = as_matrix(X, metric)
         self.n_rows, self.n_columns, self.dtype = (
             matrix.n_rows,
@@ -59,20 +62,27 @@ class Problem:
             matrix.values.dtype,
         )
         weights, self._weight_exponent = check_weights(sample_weight, self.n_rows)
-        matrix, screen, self._survey = pack_rows(matrix, self.n_threads)
+        matrix, screen, survey = pack_rows(matrix, self.n_threads)
         self.rows = Rows(matrix, screen, weights, metric == "cosine", self.dtype.itemsize == 4)
+        lightest = weights.min(where=weights > 0, initial=1) if weights.size else 1
+        self.grid, self._variance = (
+            grid_for(survey, self.n_rows, self.dtype, lightest),
+            survey.variance,
+        )
 
-        # Sums keep every bit of the type, and more where outliers or weights dwarf other rows.
-        precision = (24 if self.rows.single else 53) + max(self._survey.span - 10, 2)
-        if weights.size:
-            precision += 16 - math.log2(weights.min(where=weights > 0, initial=1))
-        self.grid = make_grid(self._survey.peaks, self.n_rows, precision)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only the rows travel. They are packed again on arrival, for one thread to use."""
+        options = dict(metric=self.metric, max_iter=self.max_iter, tol=self.tol, n_threads=1)
+        return functools.partial(Problem, sample_weight=self.weights, **options), (self._X,)  # type: ignore[arg-type]
 
     @property
     def weights(self) -> np.ndarray | None:
         return (
             np.ldexp(self.rows.weights, self._weight_exponent) if self.rows.weights.size else None
         )
+
+    def true_inertia(self, scaled: Any) -> Any:
+        return true_inertia(scaled, self.rows.matrix.scale, self._weight_exponent, self.metric)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """The rows with these indices, dense and float64."""
@@ -82,43 +92,77 @@ class Problem:
         from scipy.sparse import csr_array
 
         whole = csr_array(matrix[:3], shape=(self.n_rows, self.n_columns))
-        return whole[np.ravel(rows)].toarray().astype(np.float64).reshape(*np.shape(rows), -1)
+        return (
+            whole[np.ravel(rows)]
+            .toarray()
+            .astype(np.float64)
+            .reshape(*np.shape(rows), self.n_columns)
+        )
 
-    def check_starts(self, starts: Any) -> np.ndarray:
-        """A float64 copy, of shape (restarts, clusters, columns)."""
-        checked = check_centers(starts, self.n_columns, "init").astype(np.float64)
-        checked = checked.reshape(-1, *checked.shape[-2:])
-        return unit_length(checked, "init") if self.rows.spherical else checked
+    def labels(self, centers: np.ndarray) -> np.ndarray:
+        return label_rows(self.rows.matrix, centers, self.n_threads).nearest
 
-    def new_batch(self, starts: np.ndarray, group_bits: int, max_iter: int, tol: float) -> Batch:
-        """A batch that will overwrite `starts` with its results."""
-        orders = group_orders(starts, group_bits, self.rows.screen.frame.scale)
-        inertia, n_iter = np.empty(len(starts)), np.empty(len(starts), np.int64)
-        return Batch(starts, orders, inertia, n_iter, max_iter, tol * self._survey.variance)
-
-    def true_inertia(self, scaled: Any) -> Any:
-        return true_inertia(scaled, self.rows.matrix, self._weight_exponent, self.metric)
+    def nearest_two(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's label, its squared distance to that centre, and roughly to the next."""
+        matrix = self.rows.matrix
+        labels, second = label_rows(matrix, centers, self.n_threads, second=True)
+        first = true_inertia(
+            own_squares(matrix, centers, labels, self.n_threads), matrix.scale, 0, "euclidean"
+        )
+        return labels, first, np.maximum(np.square(np.maximum(second, 0)), first)
 
     def run(self, start: Any, *, max_iter: int | None = None, tol: float | None = None) -> Run:
         """One Lloyd run from a (clusters, columns) start, on all threads."""
-        starts = self.check_starts(start)
+        starts = check_starts(start, self.n_columns, self.metric)
         k = rules.check_clusters(starts.shape[1], self.n_rows)
-        strategy = plan.for_fit(self.rows.matrix, k, 1, self.n_threads)
-        crew = Crew(self.rows, self.grid, k, strategy, once=True)
-        max_iter, tol = (
-            self.max_iter if max_iter is None else max_iter,
-            self.tol if tol is None else tol,
+        crew = Crew(
+            self.rows, self.grid, k, plan.for_fit(self.rows.matrix, k, 1, self.n_threads), once=True
         )
-        batch = self.new_batch(starts, strategy.group_bits, max_iter, tol)
+        threshold = self._variance * (self.tol if tol is None else tol)
+        batch = new_batch(crew, starts, self.max_iter if max_iter is None else max_iter, threshold)
         crew.run(batch)
         inertia = float(self.true_inertia(batch.inertia[0]))
         return Run(starts[0].astype(self.dtype), crew.best.labels, inertia, int(batch.n_iter[0]))
 
-    def nearest_two(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's label, its squared distance to that centre, and roughly to the next nearest."""
-        matrix = self.rows.matrix
-        labels, second = label_rows(matrix, centers, self.n_threads, second=True)
-        first = true_inertia(
-            own_squares(matrix, centers, labels, self.n_threads), matrix, 0, "euclidean"
+    def run_span(
+        self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]
+    ) -> Span:
+        """Share restarts among crews, in batches. `init` is a seeding method, or their starts."""
+        count = len(restarts)
+        strategy = plan.for_fit(self.rows.matrix, k, count, self.n_threads)
+        crews = [
+            Crew(self.rows, self.grid, k, strategy, once=count == 1)
+            for _ in range(strategy.n_teams)
+        ]
+        centers = np.empty((count, k, self.n_columns), self.dtype)
+        inertia, n_iter = np.empty(count), np.empty(count, np.int64)
+        ran_by, seconds = np.empty(count, np.int16), [[0.0, 0.0] for _ in crews]
+
+        def work(number: int, start: int, stop: int) -> None:
+            crew, part, began = crews[number], slice(start, stop), time.perf_counter()
+            starts = (
+                self.take(crew.seed(init, seed, restarts[part]))
+                if isinstance(init, str)
+                else init[part]
+            )
+            seeded = time.perf_counter()
+            batch = new_batch(crew, starts, self.max_iter, self.tol * self._variance)
+            crew.run(batch)
+            centers[part], inertia[part], n_iter[part], ran_by[part] = (
+                starts,
+                batch.inertia,
+                batch.n_iter,
+                number,
+            )
+            seconds[number][0] += seeded - began
+            seconds[number][1] += time.perf_counter() - seeded
+            advance(stop - start)
+
+        share_ranges(
+            work, count, len(crews), strategy.batch, lambda: [crew.cancel() for crew in crews]
         )
-        return labels, first, np.maximum(np.square(np.maximum(second, 0)), first)
+        best = crews[ran_by[inertia.argmin()]].best
+        tally = Tally.total(
+            [Tally.of(crew.take_tally(), *s) for crew, s in zip(crews, seconds, strict=True)]
+        )
+        return Span(centers, inertia, n_iter, best.labels, int(np.count_nonzero(best.used)), tally)

@@ -1,4 +1,4 @@
-"""Filling empty clusters as scikit-learn does: each takes one of the rows farthest from a centre."""
+"""Filling empty clusters as scikit-learn does, each with a row far from its own centre."""
 
 import numpy as np
 
@@ -10,40 +10,50 @@ from fastclust.cluster.sums import add_row
 
 
 @kernel
-def _lend(rows: Rows, centers: Centers, update: Update, loans: np.ndarray) -> None:
-    """Aim as if each loan's row lay in the empty slot and not its own; then take the loans back."""
-    for sign in (1.0, -1.0):
-        for i in range(loans.shape[0]):
-            for side in range(1, 3):
-                weight = weight_of(rows.weights, loans[i, 0]) * (sign if side == 1 else -sign)
-                add_row(rows.matrix, loans[i, 0], weight, update.sums, np.int64(0), loans[i, side])
-        if sign > 0:
-            for slot in range(centers.index.size):
-                if update.sums.changed[0, slot]:
-                    aim(rows, centers, update, slot)
+def aim_all(rows: Rows, centers: Centers, update: Update) -> None:
+    """Retarget every cluster whose sum has changed."""
+    for slot in range(centers.exact.shape[0]):
+        if update.sums.changed[0, slot]:
+            aim(rows, centers, update, slot)
+
+
+@kernel
+def _transfer(rows: Rows, update: Update, moves: np.ndarray, sign: float) -> None:
+    """Move each listed row's share of the sums to one slot from another, or back."""
+    for i in range(moves.shape[0]):
+        weight = sign * weight_of(rows.weights, moves[i, 0])
+        for side in range(1, 3):
+            add_row(rows.matrix, moves[i, 0], weight, update.sums, 0, moves[i, side])
+            weight = -weight
+
+
+def farthest_of(squares: np.ndarray, count: int) -> np.ndarray:
+    """The rows for `count` empty clusters, in the order that scikit-learn hands them out."""
+    return np.argpartition(squares, -min(count, squares.size))[: -count - 1 : -1]
 
 
 def fill_empty(
-    rows: Rows, centers: Centers, update: Update, slots: np.ndarray, squares: np.ndarray
+    rows: Rows,
+    centers: Centers,
+    update: Update,
+    farthest: np.ndarray,
+    slots: np.ndarray,
+    squares: np.ndarray,
 ) -> bool:
-    """Retarget the empty clusters, given each row's slot and its squared distance from it.
+    """Aim as if the `farthest` rows, now in `slots` at `squares`, lay in the empty clusters.
 
     Returns False if every row already sits on a centre, so that the run should end.
     """
     empty = np.flatnonzero(update.masses <= 0)
-    empty = empty[np.argsort(centers.index[empty])]
-    if rows.weights.size:
-        squares[rows.weights == 0] = 0
-    # scikit-learn hands the rows out in the order that this very call leaves them.
-    farthest = np.argpartition(squares, -empty.size)[: -empty.size - 1 : -1]
-    d = rows.matrix.n_columns
-    rounding = np.square(centers.exact[slots[farthest], :d] * (rows.matrix.scale * 2.0**-51))
-    farthest = farthest[squares[farthest] > rounding.sum(axis=1)]
-    if not farthest.size:
+    empty = empty[np.argsort(centers.numbers[empty])]
+    rounding = centers.exact[slots, : rows.matrix.n_columns] * (rows.matrix.scale * 2.0**-51)
+    apart = squares > np.square(rounding).sum(axis=1)
+    if not apart.any():
         update.targets[empty] = update.targets[update.masses.argmax()]
         update.shifts[empty] = np.inf
         return False
-    _lend(
-        rows, centers, update, np.stack([farthest, empty[: farthest.size], slots[farthest]], axis=1)
-    )
+    moves = np.stack([farthest[apart], empty[: apart.sum()], slots[apart]], axis=1)
+    _transfer(rows, update, moves, 1.0)
+    aim_all(rows, centers, update)
+    _transfer(rows, update, moves, -1.0)
     return True

@@ -71,7 +71,7 @@ class Centers(NamedTuple):
     """Centres in slots, which put neighbours in the same panel."""
 
     exact: np.ndarray  # (clusters, padded columns) float64
-    index: np.ndarray  # the caller's number for the centre in each slot
+    numbers: np.ndarray  # the caller's number for the centre in each slot
     panels: np.ndarray  # (panels, words, WIDTH)
     sizes: np.ndarray
     norms: np.ndarray

@@ -11,7 +11,7 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel, subroutine
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import claims, meet
+from fastclust._runtime.team import cancelled, claims, meet
 from fastclust.cluster.lloyd import Rows
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import copy_row, distance
@@ -24,7 +24,7 @@ class Trials(NamedTuple):
     """A team's state during k-means++. The urn's odds are each row's least squared distance."""
 
     urn: Urn
-    candidates: Centers  # `index` holds their rows
+    candidates: Centers  # `numbers` holds their rows
     owners: np.ndarray  # the step at which each row got its nearest centre
     safe: np.ndarray  # for each step, the odds up to which no candidate can take its rows
     queues: np.ndarray  # (chunks, 2, chunk + WIDTH): rows in reach, and which candidates take them
@@ -59,11 +59,15 @@ def _refill(urn: Urn) -> None:
 
 
 @kernel
-def seed_at_random(urn: Urn, seed: int, first_restart: int, chosen: np.ndarray) -> None:
+def seed_at_random(
+    urn: Urn, team: np.ndarray, seed: int, first_restart: int, chosen: np.ndarray
+) -> None:
     """Fill each row of `chosen` with different rows, drawn by weight."""
     for i in range(chosen.shape[0]):
         _refill(urn)
         for step in range(chosen.shape[1]):
+            if cancelled(team):
+                return
             row = draw(urn, seed, first_restart + i, step)
             row = chosen[i, step] = row if row >= 0 else chosen[i, 0]
             urn.odds[row] = 0
@@ -78,15 +82,17 @@ def _propose(
     its centre than half that centre's distance to them."""
     seed, restart, step = key
     candidates = trials.candidates
-    for trial in range(candidates.index.size):
-        row = draw(trials.urn, seed, restart, step * candidates.index.size + (trial if step else 0))
-        row = candidates.index[trial] = row if row >= 0 else chosen[0]
+    for trial in range(candidates.numbers.size):
+        row = draw(
+            trials.urn, seed, restart, step * candidates.numbers.size + (trial if step else 0)
+        )
+        row = candidates.numbers[trial] = row if row >= 0 else chosen[0]
         copy_row(rows.matrix, row, candidates.exact, trial)
         place(rows.screen, candidates, trial, buffer)
     trials.safe[0] = 0
     for first in range(0, step, ROWS):
         centers = simd.load_first(chosen, first, step - first, ROWS)
-        squares = measure(rows.screen, centers, candidates, np.int64(0), buffer)
+        squares = measure(rows.screen, centers, candidates, 0, buffer)
         simd.store(trials.safe, first, simd.maximum(simd.two_least(squares, squares)[0], 0) / 4)
 
 
@@ -108,7 +114,7 @@ def _weigh(rows: Rows, trials: Trials, chunk: int, buffer: np.ndarray) -> None:
     gains = simd.splat(np.float32(0), STACK)
     for at in range(first, end, ROWS):
         batch = simd.load(queues, at, ROWS)
-        squares = measure(rows.screen, batch, trials.candidates, np.int64(0), buffer)
+        squares = measure(rows.screen, batch, trials.candidates, 0, buffer)
         saved = simd.maximum(simd.spread(urn.odds, batch, 0) - squares, 0)
         simd.store(queues, at + capacity, simd.bits_of_each(saved > 0))
         if rows.weights.size:
@@ -137,7 +143,7 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
         taken = (simd.load(queues, (chunk * 2 + 1) * capacity + at) >> winner) & 1
         lanes = simd.bits((taken != 0) & (simd.lane_numbers() < length - at))
         while lanes:
-            row = np.int64(queues[chunk, 0, at + simd.lowest_bit(lanes)])
+            row = queues[chunk, 0, at + simd.lowest_bit(lanes)]
             lanes &= lanes - 1
             square = distance(rows.matrix, row, trials.candidates.exact, winner) * unit
             if square < urn.odds[row] or step == 0:
@@ -170,7 +176,7 @@ def seed_greedily(
             if not meet(team):
                 return
             winner = _winner(trials)
-            row = trials.candidates.index[winner]
+            row = trials.candidates.numbers[winner]
             for chunk in claims(team, number, n_chunks if step + 1 < chosen.shape[1] else 0):
                 _take(rows, trials, chunk, winner, step)
             meet(team)

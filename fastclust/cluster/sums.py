@@ -15,6 +15,7 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import by_kind, inline, subroutine
 from fastclust._runtime.simd import aligned
 from fastclust.cluster.matrix import LANES, Dense, Sparse, padded_width
+from fastclust.cluster.packing import Survey
 
 _MAX_LIMBS = 8
 
@@ -27,13 +28,22 @@ class Sums(NamedTuple):
     grid: np.ndarray  # (limbs, padded columns): adding and subtracting it rounds to the limb
 
 
-def make_grid(peaks: np.ndarray, n_rows: int, precision: float) -> np.ndarray:
-    """The grid that keeps `precision` bits below each column's peak, for weights up to 1."""
+def grid_for(survey: Survey, n_rows: int, dtype: np.dtype, lightest: float) -> np.ndarray:
+    """A grid that keeps every bit of the type, and more where outliers or weights dwarf other rows.
+
+    Weights run from `lightest` to at most 1.
+    """
+    peaks = survey.peaks
+    above = np.frexp(peaks)[1]
+    span = int((above - np.frexp(np.minimum(survey.smallest, peaks))[1]).max())
+    precision = (24 if dtype.itemsize == 4 else 53) + max(span - 10, 2)
+    if lightest < 1:
+        precision += 16 - math.frexp(lightest)[1]
     headroom = n_rows.bit_length()
     bits = 51 - headroom
     n_limbs = min(math.ceil(precision / bits), _MAX_LIMBS)
     exponents = np.ones(padded_width(peaks.size), np.intc)
-    exponents[: peaks.size] = np.frexp(peaks)[1]
+    exponents[: peaks.size] = above
     return np.ldexp([[3.0 * 2.0 ** (headroom - bits * limb)] for limb in range(n_limbs)], exponents)
 
 

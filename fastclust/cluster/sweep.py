@@ -246,13 +246,13 @@ def _settle(
                 real = simd.lane_numbers() < high - panel * WIDTH
                 candidates = simd.bits_of_each((squares <= limits) & real)
                 for i in range(min(ROWS, end - at)):
-                    row, lanes = np.int64(rows[i]), np.int64(candidates[i])
+                    row, lanes = rows[i], candidates[i]
                     while lanes:
                         slot = panel * WIDTH + simd.lowest_bit(lanes)
                         lanes &= lanes - 1
                         exact = distance(matrix, row + shift, centers.exact, slot)
                         best = scratch.rivals[1, row - start]
-                        earlier = centers.index[slot] < centers.index[bounds.slots[row]]
+                        earlier = centers.numbers[slot] < centers.numbers[bounds.slots[row]]
                         if exact < best or (exact == best and earlier):
                             scratch.rivals[1, row - start], bounds.slots[row] = exact, slot
 

@@ -142,7 +142,7 @@ def test_no_strategy_changes_a_bit(d, monkeypatch):
     expected = fc.kmeans(X, 70, n_init=3, random_state=1, n_threads=1)
     for teams, size, bits, block in [(1, 1, 4, 16), (1, 3, 5, 64), (2, 2, 7, 1024), (3, 1, 12, 48)]:
         monkeypatch.setattr(
-            plan, "for_fit", lambda *_, p=(teams, size, bits, block): plan.Plan(*p, 1e7)
+            plan, "for_fit", lambda *_, p=(teams, size, bits, block): plan.Plan(*p, 1, 1e7)
         )
         result = fc.kmeans(X, 70, n_init=3, random_state=1)
         np.testing.assert_equal(result[:5], expected[:5])

@@ -1,0 +1,152 @@
+"""Lloyd's algorithm across blocks. Each runs the usual loop a turn at a time; this adds their sums
+and says where the centres go next."""
+
+import math
+import time
+import uuid
+from typing import Any
+
+import numpy as np
+
+from fastclust._runtime.jit import frozen
+from fastclust.cluster import rules
+from fastclust.cluster.blocks.block import Block, Step, Summary, Terms
+from fastclust.cluster.blocks.seeding import seed_blocks
+from fastclust.cluster.blocks.source import Source
+from fastclust.cluster.checks import check_starts, weight_exponent
+from fastclust.cluster.lloyd import Rows, Update
+from fastclust.cluster.matrix import Dense
+from fastclust.cluster.problem import Run, true_inertia
+from fastclust.cluster.relocation import aim_all, farthest_of, fill_empty
+from fastclust.cluster.screens import Centers
+from fastclust.cluster.spans import Span, Tally, join_spans
+from fastclust.cluster.sums import grid_for, new_sums
+
+#: Up to this many rows, empty clusters get the very rows that they would in memory. Beyond it they
+#: get the same farthest rows, perhaps in another order.
+_ROWS_TO_RANK_WHOLE = 2**23
+
+
+def _add(steps: list[Step]) -> Step:
+    return Step(*map(sum, zip(*steps, strict=True)))
+
+
+def _concatenate(answers: list[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
+    return tuple(map(np.concatenate, zip(*answers, strict=True)))
+
+
+def _merge(parts: list[Summary]) -> Summary:
+    sizes, scales, surveys, lightest, heaviest = zip(*parts, strict=True)
+    peaks = np.max([survey.peaks for survey in surveys], axis=0)
+    scale = scales[np.argmax([survey.peaks.max() for survey in surveys])]
+    shares, means = np.divide(sizes, sum(sizes)), np.array([survey.mean for survey in surveys])
+    mean = shares @ means
+    within = [
+        survey.variance * min(scale / own, 1) ** 2
+        for survey, own in zip(surveys, scales, strict=True)
+    ]
+    variance = shares @ (within + np.square((means - mean) * scale).mean(axis=1))
+    smallest = np.min([survey.smallest for survey in surveys], axis=0)
+    survey = surveys[0]._replace(peaks=peaks, smallest=smallest, mean=mean, variance=variance)
+    return Summary(sum(sizes), scale, survey, min(lightest), max(heaviest))
+
+
+class BlockProblem:
+    """What `Problem` is to rows in memory."""
+
+    def __init__(
+        self, source: Source, metric: str, max_iter: int, tol: float, n_threads: int
+    ) -> None:
+        self.max_iter, self.tol = (
+            rules.check_count("max_iter", max_iter),
+            rules.check_tolerance(tol),
+        )
+        self.source, self.metric, self.n_threads = source, metric, n_threads
+        (self.n_rows, self.n_columns), self.dtype = source.shape, source.dtype
+        summary = source.ask(Block.summarise, combine=_merge)
+        weighted = not summary.lightest == summary.heaviest == 1
+        exponent = weight_exponent(summary.heaviest) if weighted else 0
+        lightest = math.ldexp(summary.lightest, -exponent)
+        grid = grid_for(summary.survey, self.n_rows, self.dtype, lightest)
+        self._terms, self._threshold = (
+            Terms(summary.scale, exponent, grid),
+            self.tol * summary.survey.variance,
+        )
+
+    def true_inertia(self, scaled: Any) -> Any:
+        return true_inertia(scaled, self._terms.scale, self._terms.weight_exponent, self.metric)
+
+    def labels(self, centers: np.ndarray) -> Any:
+        return self.source.labels(self._terms.scale, centers)
+
+    def run(self, start: Any) -> Run:
+        """One Lloyd run from a (clusters, columns) start."""
+        span = self._run(check_starts(start, self.n_columns, self.metric)[0], 0.0)
+        centers, inertia = span.centers[0], float(self.true_inertia(span.inertia[0]))
+        return Run(centers, self.labels(centers), inertia, int(span.n_iter[0]))
+
+    def run_span(self, k: int, init: Any, seed: int, restarts: range, advance: Any) -> Span:
+        spans = []
+        for i, restart in enumerate(restarts):
+            began = time.perf_counter()
+            named = isinstance(init, str)
+            start = (
+                seed_blocks(self.source, self._terms.scale, k, init, (seed, restart))
+                if named
+                else init[i]
+            )
+            spans.append(self._run(start, time.perf_counter() - began))
+            advance(1)
+        return join_spans(spans)
+
+    def _run(self, start: np.ndarray, seeding: float) -> Span:
+        (k, d), terms, run, began = start.shape, self._terms, uuid.uuid4().int, time.perf_counter()
+        sums = new_sums(terms.grid, k, 1)
+        update = Update(sums, np.zeros((k, terms.grid.shape[1])), np.empty(k), np.empty(k))
+        update.targets[:, :d] = start
+        n_iter, last, counts = 0, False, []
+        while True:
+            centers = Centers(update.targets.copy(), np.arange(k), *[np.empty(0)] * 3)
+            step = self.source.ask(Block.step, terms, run, centers.exact[:, :d], last, combine=_add)
+            counts.append(step.tally)
+            if last:
+                break
+            sums.limbs[0], sums.changed[:] = step.sums, True
+            aim_all(self._rows(np.empty((0, d)), np.empty(0)), centers, update)
+            stuck = update.masses.min() <= 0 and not self._fill_empty(centers, update)
+            n_iter += 1
+            last = stuck or rules.finished(
+                n_iter, self.max_iter, update.shifts.sum(), self._threshold
+            )
+        tally = Tally.of(np.sum(counts, axis=0), seeding, time.perf_counter() - began)
+        found = centers.exact[None, :, :d].astype(self.dtype)
+        return Span(
+            found,
+            np.array([step.inertia]),
+            np.array([n_iter]),
+            None,
+            int(np.count_nonzero(step.used)),
+            tally,
+        )
+
+    def _rows(self, values: np.ndarray, weights: np.ndarray) -> Rows:
+        """A few rows brought here, which are never screened."""
+        matrix = Dense(frozen(values), len(values), self.n_columns, self._terms.scale)
+        return Rows(matrix, None, weights, self.metric == "cosine", False)  # type: ignore[arg-type]
+
+    def _fill_empty(self, centers: Centers, update: Update) -> bool:
+        count = int(np.count_nonzero(update.masses <= 0))
+        asked = self.n_rows if self.n_rows <= _ROWS_TO_RANK_WHOLE else count
+        numbers, slots, squares = self.source.ask(
+            Block.farthest,
+            self._terms.scale,
+            centers.exact[:, : self.n_columns],
+            asked,
+            combine=_concatenate,
+        )
+        chosen = farthest_of(squares, count)
+        places, values, weights = self.source.ask(Block.take, numbers[chosen], combine=_concatenate)
+        rows = self._rows(
+            values.astype(np.float64), np.ldexp(weights, -self._terms.weight_exponent)
+        )
+        return fill_empty(rows, centers, update, np.argsort(places), slots[chosen], squares[chosen])

@@ -1,0 +1,58 @@
+"""Where blocks come from, and which inputs have them."""
+
+import mmap
+import sys
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+#: A memory-mapped array of more bytes than this is streamed from its file.
+STREAM_BYTES = 200_000_000
+
+
+class Source(Protocol):
+    shape: tuple[int, int]
+    dtype: np.dtype
+
+    def ask(
+        self, question: Callable[..., Any], *args: Any, combine: Callable[[list[Any]], Any]
+    ) -> Any:
+        """`combine` every block's answer, in order. It must take its own results as answers too."""
+
+    def labels(self, scale: float, centers: np.ndarray) -> Any:
+        """Every row's nearest centre."""
+
+    def close(self) -> None:
+        """Let go of whatever the blocks hold."""
+
+
+def is_dask_array(X: Any) -> bool:
+    return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
+
+
+def mapping_of(X: Any) -> mmap.mmap | None:
+    """The shared file mapping behind an array, whose pages can be dropped and read again."""
+    while isinstance(X, np.ndarray):
+        if isinstance(X.base, mmap.mmap):
+            return X.base if getattr(X, "mode", "c") != "c" else None
+        X = X.base
+    return None
+
+
+def is_streamed(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.nbytes > STREAM_BYTES and mapping_of(X) is not None
+
+
+def lies_in_blocks(X: Any) -> bool:
+    return is_streamed(X) or is_dask_array(X)
+
+
+def open_source(X: Any, weights: Any, metric: str, n_threads: int, client: Any = None) -> Source:
+    if is_dask_array(X):
+        from fastclust.cluster.blocks.dask_array import DaskSource
+
+        return DaskSource(X, weights, metric, client)
+    from fastclust.cluster.blocks.mapped_file import FileSource
+
+    return FileSource(X, weights, metric, n_threads)

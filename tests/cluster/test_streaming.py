@@ -1,0 +1,33 @@
+"""Memory-mapped files that are clustered a block at a time."""
+
+import numpy as np
+import pytest
+
+import fastclust as fc
+from fastclust.cluster.blocks import mapped_file, source
+
+
+@pytest.fixture
+def rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "STREAM_BYTES", 1000)
+    monkeypatch.setattr(mapped_file, "_BLOCK_BYTES", 2**15)
+    X = np.random.default_rng(0).normal(size=(5000, 6))
+    np.save(tmp_path / "rows.npy", X)
+    return X, tmp_path / "rows.npy"
+
+
+def test_a_streamed_file_gives_the_result_in_memory(rows):
+    X, path = rows
+    mapped = np.asarray(np.load(path, mmap_mode="r"))[:, 1:]
+    assert source.is_streamed(mapped)
+    streamed, whole = (fc.kmeans(values, 7, init=X[:7, 1:]) for values in (mapped, X[:, 1:]))
+    np.testing.assert_equal(streamed[:2], whole[:2])
+    np.testing.assert_array_equal(fc.assign(mapped, whole.centers), whole.labels)
+    assert (streamed.n_iter, streamed.inertia) == (whole.n_iter, pytest.approx(whole.inertia))
+
+
+@pytest.mark.parametrize("mode", ["c", "r+"])
+def test_unsaved_changes_survive(rows, mode):
+    mapped = np.load(rows[1], mmap_mode=mode)
+    mapped[10] = 1000
+    assert fc.kmeans(mapped, 2, random_state=0).centers.max() == mapped[10, 0] == 1000
