@@ -1,7 +1,7 @@
 """A clustering of a table or of series, together with what it takes to apply it again."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,10 @@ import numpy as np
 from fastclust._runtime.checks import check_choice
 from fastclust.cluster.api import assign, kmeans
 from fastclust.cluster.hierarchical import hierarchical_kmeans
+from fastclust.io.data import Precedent
 from fastclust.io.headings import folded
 from fastclust.io.model_file import damaged, read_model, write_model
+from fastclust.io.options import SERIES_LAYOUTS
 from fastclust.io.records import SeriesSet, Table
 from fastclust.io.text import FilePath, listed
 from fastclust.ragged import Ragged
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from fastclust.series_model import SeriesModel
 
 TABLE_METHODS = ("hierarchical", "kmeans")
+_ROLES = ("columns", "id_column", "label_column", "time_column")
 _MODEL_KIND = "clustering"
 _KMEANS_RESTARTS = 10
 _CHUNK_VALUES = 1 << 20
@@ -52,11 +55,48 @@ class Scaling(NamedTuple):
 
 @dataclass(frozen=True)
 class Inputs:
-    """What a clustering was fitted to, and so what it can be applied to."""
+    """What a clustering was fitted to, and so what it can be applied to and how that is read."""
 
     kind: str  # "table", "series" or "audio".
     columns: list[str] | None  # Of a table, or the channels of series, where they have headings.
+    layout: str | None = None  # Of series in a table, where it was not worked out but given.
+    precedent: Precedent = field(default_factory=Precedent)
     front_end: dict[str, Any] | None = None  # How audio became series.
+
+    @classmethod
+    def of(cls, data: Table | SeriesSet, options: Mapping[str, Any] | None = None) -> "Inputs":
+        """Describe data that was read with these options."""
+        given = options or {}
+        roles = {name: list(map(str, np.ravel(given[name]))) for name in _ROLES if name in given}
+        if columns := columns_of(data):
+            roles["columns"] = columns
+        if isinstance(data, SeriesSet):
+            return cls("series", data.channels, given.get("layout"), Precedent(roles))
+        width = len({*data.columns, *data.other})
+        return cls("table", _headings_of(data), None, Precedent(roles, width))
+
+    @classmethod
+    def from_stored(cls, settings: Mapping[str, Any]) -> "Inputs":
+        kind, columns, layout = settings["kind"], settings["columns"], settings["layout"]
+        check_choice(kind, "the kind of data", ("table", "series", "audio"))
+        check_choice(layout or "series", "the layout", ("series", *SERIES_LAYOUTS))
+        stored = settings["precedent"]["roles"]
+        roles = {name: list(map(str, stored[name])) for name in _ROLES if name in stored}
+        precedent = Precedent(roles, settings["precedent"]["width"])
+        names = None if columns is None else list(map(str, columns))
+        return cls(kind, names, layout, precedent, settings["front_end"])
+
+    def check_headings(self, data: Table | SeriesSet, *, renamed: bool) -> None:
+        """Refuse other columns than those fitted, unless they are said to be ``renamed``."""
+        if not self.columns or not (found := _headings_of(data)):
+            return
+        fitted, present = list(map(folded, self.columns)), list(map(folded, found))
+        if fitted != present and not (renamed and set(fitted) != set(present)):
+            absent = [name for name in self.columns if folded(name) not in present]
+            raise ValueError(
+                f"the model needs the columns {listed(absent or self.columns)}, but the data gives "
+                f"{listed(found)}; if they were renamed, list them in order with --columns"
+            )
 
 
 @dataclass(frozen=True)
@@ -73,9 +113,13 @@ class Clustering:
         centers = self.rule if isinstance(self.rule, np.ndarray) else self.rule.centers
         return centers if self.scaling is None else self.scaling.undo(centers)
 
-    def predict(self, data: Table | SeriesSet) -> np.ndarray:
+    def predict(self, data: Table | SeriesSet, *, renamed: bool = False) -> np.ndarray:
         """The cluster of each row or series, if the columns are those that were fitted."""
-        self._check_columns(data)
+        self.inputs.check_headings(data, renamed=renamed)
+        fitted, width = self.centers.shape[-1], values_of(data).shape[1]
+        if width != fitted:
+            what = "columns" if isinstance(data, Table) else "channels"
+            raise ValueError(f"the model was fitted to {fitted} {what}, but the data has {width}")
         items = scaled_items(data, self.scaling)
         return (
             assign(items, self.rule)
@@ -105,10 +149,9 @@ class Clustering:
     def _from_stored(
         cls, settings: Mapping[str, Any], arrays: dict[str, np.ndarray]
     ) -> "Clustering":
-        kind, columns = settings["kind"], settings["columns"]
-        check_choice(kind, "the kind of data", ("table", "series", "audio"))
-        rule: np.ndarray | SeriesModel
-        if kind == "table":
+        inputs = Inputs.from_stored(settings)
+        rule: Any
+        if inputs.kind == "table":
             rule = centers = arrays["centers"]
         else:
             from fastclust.series_model import SeriesModel
@@ -121,27 +164,10 @@ class Clustering:
             and all(part.shape == centers.shape[1:] for part in scaling or ())
             and all(_is_finite(part) for part in (centers, *(scaling or ())))
             and (scaling is None or scaling.deviation.min() > 0)
-            and (columns is None or len(columns) == centers.shape[1])
+            and (inputs.columns is None or len(inputs.columns) == centers.shape[1])
         ):
             raise ValueError("its centres, columns and scaling do not fit together")
-        names = None if columns is None else list(map(str, columns))
-        return cls(Inputs(kind, names, settings["front_end"]), scaling, rule)
-
-    def _check_columns(self, data: Table | SeriesSet) -> None:
-        fitted, found = self.inputs.columns, _headings_of(data)
-        if fitted and found:
-            present = set(map(folded, found))
-            absent = [name for name in fitted if folded(name) not in present]
-            if absent:
-                raise ValueError(
-                    f"the model needs the columns {listed(absent)}; the data has {listed(found)}"
-                )
-        what, width = "columns" if isinstance(data, Table) else "channels", values_of(data).shape[1]
-        if width != self.centers.shape[-1]:
-            raise ValueError(
-                f"the model was fitted to {self.centers.shape[-1]} {what}, but the data has "
-                f"{width}; --columns chooses among them"
-            )
+        return cls(inputs, scaling, rule)
 
 
 class Fit(NamedTuple):
@@ -163,12 +189,11 @@ class Fitter:
         method: str | None = None,
         standardize: bool = False,
         random_state: int | None = None,
-        front_end: dict[str, Any] | None = None,
+        inputs: Inputs | None = None,
         progress: bool = False,
     ) -> None:
-        kind = "table" if isinstance(data, Table) else "audio" if front_end else "series"
-        self.method = _checked_method(method, kind)
-        self.inputs = Inputs(kind, _headings_of(data), front_end)
+        self.inputs = inputs or Inputs.of(data)
+        self.method = _checked_method(method, self.inputs.kind)
         self.scaling = Scaling.fit(values_of(data)) if standardize else None
         self.items = scaled_items(data, self.scaling)
         self.random_state, self.progress = random_state, progress

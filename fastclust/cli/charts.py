@@ -55,10 +55,17 @@ def scatter(
         axes = figure.subplots()
         colours = [colour(label) for label in labels]
         size = np.clip(12_000 / len(points), 5, 28)
-        axes.scatter(*points.T, c=colours, s=size, alpha=0.6, linewidths=0, rasterized=True)
+        axes.scatter(
+            points[:, 0], points[:, 1], c=colours, s=size, alpha=0.6, linewidths=0, rasterized=True
+        )
         numbered = len(centers) <= _MOST_NUMBERED
         axes.scatter(
-            *centers.T, s=200 if numbered else 8, c="white", edgecolors="black", linewidths=0.8
+            centers[:, 0],
+            centers[:, 1],
+            s=200 if numbered else 8,
+            c="white",
+            edgecolors="black",
+            linewidths=0.8,
         )
         for cluster, place in enumerate(centers if numbered else []):
             axes.text(

@@ -13,7 +13,7 @@ from fastclust.cli import inputs
 from fastclust.cli.assignments import Assignments, add_out_argument
 from fastclust.cli.options import output_path
 from fastclust.cli.output import note
-from fastclust.cli.reading import add_reading_arguments
+from fastclust.cli.reading import add_reading_arguments, reading_options
 
 if TYPE_CHECKING:
     from fastclust.io.records import SeriesSet, Table
@@ -71,14 +71,18 @@ def run(args: argparse.Namespace) -> int:
     data = inputs.read_recordings(args) if audio else inputs.read_file(args)
 
     from fastclust.choose_k import choose_k
-    from fastclust.clustering import Fitter
+    from fastclust.clustering import Fitter, Inputs
 
+    if audio:
+        described = Inputs("audio", None, front_end=inputs.audio_settings())
+    else:
+        described = Inputs.of(data, reading_options(args))
     fitter = Fitter(
         data,
         method=args.method,
         standardize=args.standardize,
         random_state=args.seed,
-        front_end=inputs.audio_settings() if audio else None,
+        inputs=described,
         progress=True,
     )
     notes = [*data.notes, *_advice(data, args.standardize)]

@@ -51,7 +51,7 @@ def audio_settings() -> dict[str, Any]:
 
 
 def read_recordings(args: argparse.Namespace) -> SeriesSet:
-    """Feature series, with paths below the folder as ids and words, if they are known, as labels."""
+    """Feature series; the ids are paths below the folder, and the labels any known words."""
     import numpy as np
 
     from fastclust.io.names import as_names

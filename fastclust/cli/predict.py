@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     clustering = Clustering.load(args.model)
     data = _read(args, clustering.inputs)
     with naming(args.data):
-        labels = clustering.predict(data)
+        labels = clustering.predict(data, renamed=args.columns is not None)
     found = Assignments(args.data.name, data, clustering, labels, data.notes)
     if args.out:
         found.write(args.out)
@@ -56,7 +56,9 @@ def _read(args: argparse.Namespace, fitted: Inputs) -> Table | SeriesSet:
     if inputs.is_audio(args.data) != (fitted.kind == "audio"):
         raise ValueError(f"{args.model} clusters {fitted.kind} data, which {args.data} is not")
     if fitted.kind != "audio":
-        return inputs.read_file(args, layout=fitted.kind, expected=fitted.columns)
+        return inputs.read_file(
+            args, layout=fitted.layout or fitted.kind, precedent=fitted.precedent
+        )
     if fitted.front_end != inputs.audio_settings():
         raise ValueError(
             f"{args.model} was made with audio features that this release does not compute; "

@@ -26,7 +26,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser, *, tables: bool = Tru
     add("--columns", type=_names, metavar="A,B", help="the features or channels to use")
     add("--id-column", type=_names, metavar="A", help="what identifies a row or a series")
     add("--label-column", metavar="A", help="true labels, to score the clusters against")
-    add("--time-column", metavar="A", help="what orders the rows of a long table")
+    add("--time-column", type=_names, metavar="A", help="what orders the rows of a long table")
     add(
         "--missing",
         choices=MISSING_POLICIES,

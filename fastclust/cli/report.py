@@ -178,16 +178,17 @@ def _against_labels(found: Assignments) -> str:
     clusters, lines = found.labels[rows], []
     for cluster in found.largest(_MOST_CLUSTERS):
         counts = np.bincount(codes[clusters == cluster], minlength=len(classes))
-        shaded = (
-            f'<td style="background:rgba(31,119,180,{0.6 * count / counts.sum():.2f})">{count:,}</td>'
-            if count
-            else '<td class="none">0</td>'
-            for count in counts[shown]
-        )
+        shaded = (_shaded(count, counts.sum()) for count in counts[shown])
         lines.append(_cells([], cluster) + "".join(shaded))
     return f"<p>{_text(found.verdict())}</p>{_table(['Cluster', *classes[shown]], lines)}" + _only(
         len(shown), len(classes), "commonest labels"
     )
+
+
+def _shaded(count: int, total: int) -> str:
+    if not count:
+        return '<td class="none">0</td>'
+    return f'<td style="background:rgba(31,119,180,{0.6 * count / total:.2f})">{count:,}</td>'
 
 
 def _short(value: object, limit: int) -> str:

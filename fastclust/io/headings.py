@@ -13,6 +13,7 @@ _MAYBE_IDS = {
     *("subject", "patient", "participant", "customer", "user", "trial", "run", "sequence"),
     *("sensor", "device", "station", "entity", "row", "key", "no", "nr"),
 }
+_SERIES_WORDS = {"", "series", "sequence", "recording", "signal", "instance", "instances", "unique"}
 _SERIAL_WORDS = {"no", "nr", "num", "number", "index", "idx", "key", "code"}
 _LABEL_WORDS = {"label", "labels", "class", "classes", "target"}
 _MAYBE_LABELS = {"category", "species", "group", "cluster", "digit", "word", "outcome", "variety"}
@@ -23,6 +24,7 @@ TIME_WORDS = (
     *("timepoints", "timestep", "step", "frame"),
 )
 _TIME_UNITS = {"s", "sec", "ms", "us", "ns", "min", "h", "utc", "stamp", "step", "point", "index"}
+_EVENT_WORDS = {"born", "start", "end", "since", "until", "due", "when", "date", "dob"}
 _STEP_NAME = re.compile(r"(\D*)\d[-\d.:/ T]*")
 
 
@@ -56,6 +58,12 @@ def may_name_id(heading: str) -> bool:
     return " ".join(_words(heading)) in _MAYBE_IDS
 
 
+def names_series(heading: str) -> bool:
+    """Such as ``id`` or ``series_id``, as against the id of a shop or a person."""
+    words = [word.removesuffix("id") for word in _words(heading) if word not in _SERIAL_WORDS]
+    return "".join(words) in _SERIES_WORDS and (names_id(heading) or may_name_id(heading))
+
+
 def names_label(heading: str) -> bool:
     words = _words(heading)
     if len(words) > 1 and words[-1] in {"id", "name", "val", "vals", "index"}:
@@ -87,6 +95,13 @@ def names_date(heading: str) -> bool:
     if len(words) < 2 or words[-2] == "to":
         return False
     return words[0] == "date" or words[-1] in {"date", "timestamp", "datetime", "at"}
+
+
+def may_name_date(heading: str) -> bool:
+    """Such as ``joined`` or ``start``, above which 45,300 is a spreadsheet's day number."""
+    return time_rank(heading) is not None or any(
+        word.endswith("ed") or word in _EVENT_WORDS for word in _words(heading)
+    )
 
 
 def in_step_order(headings: list[str]) -> list[str]:

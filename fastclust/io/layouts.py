@@ -123,7 +123,7 @@ def _frame_order(
         raise ValueError(
             f"rows {sheet.cells.index[first]} and {sheet.cells.index[second]} give series "
             f"{shorten(ids[owner[first]])} the same {listed(clocks)}; remove one, "
-            "or name the right --id-column and --time-column"
+            "name the right --id-column and --time-column, or use --layout table"
         )
     return order, times[0][order] if len(times) == 1 else None
 

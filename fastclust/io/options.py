@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+Columns = str | int | Sequence[str | int]
+
 MISSING_POLICIES = ("error", "drop", "interpolate")
 SERIES_LAYOUTS = ("long", "wide", "blocks")
 
@@ -17,7 +19,8 @@ class ReadOptions:
     ----------
     columns : the columns to use as features or channels, in this order.
     id_column : the column, or columns, that identify a row or a series.
-    label_column, time_column : the true labels; the order of a long table's frames.
+    label_column : the true labels.
+    time_column : the column, or columns from coarse to fine, that order a long table's frames.
     missing : ``"error"``, ``"drop"`` (the row or frame) or ``"interpolate"`` (linearly).
     header : whether the table starts with column names.
     ignore_rows : rows to pass over, counted from 1 at the top of the file.
@@ -28,10 +31,10 @@ class ReadOptions:
     encoding : of a text file.
     """
 
-    columns: Sequence[str | int] | None = None
-    id_column: str | int | Sequence[str | int] | None = None
-    label_column: str | int | None = None
-    time_column: str | int | None = None
+    columns: Columns | None = None
+    id_column: Columns | None = None
+    label_column: Columns | None = None
+    time_column: Columns | None = None
     missing: str = "error"
     header: bool | None = None
     ignore_rows: Collection[int] = ()

@@ -1,20 +1,23 @@
 """Which columns are features, and which hold ids, labels or times."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from fastclust.io import headings
+from fastclust.io.options import Columns
 from fastclust.io.sheet import Sheet
 from fastclust.io.text import listed, shorten
-from fastclust.io.times import looks_like_times
+from fastclust.io.times import holds_dates, looks_like_times
 
 _SAMPLE_ROWS = 5000
 _MIN_COUNTED_ROWS = 8
 _MAX_CLASSES = 100
-_ALWAYS_TIME = {headings.TIME_WORDS.index(word) for word in ("date", "datetime", "timestamp")}
+# The years 2000 to 2039, as a spreadsheet's days and as Unix seconds.
+_NUMBERED_DATES = ((36_526, 51_135), (946_684_800, 2_208_988_799))
+_CALENDARS = {headings.TIME_WORDS.index(word) for word in ("date", "datetime", "timestamp")}
 _TIME_IF_RISING = {headings.TIME_WORDS.index(word) for word in ("time", "t", "step", "frame")}
 
 
@@ -50,6 +53,8 @@ def assign_roles(sheet: Sheet, layout: str) -> Roles:
     picker.follow_content(layout)
     picker.roles.guessed = unsettled.difference(picker.free)
     roles = picker.finish()
+    if layout != "long" and sheet.options.id_column is None and len(roles.ids) > 1:
+        roles.ids.sort(key=lambda name: not picker.sample[name].is_unique)
     if layout == "wide" and sheet.named and sheet.options.columns is None:
         roles.features = headings.in_step_order(roles.features)
     return roles
@@ -97,9 +102,10 @@ class _Picker:
         self.take_all("id", headings.names_id)
         self.take_all("id", lambda name: headings.may_name_id(name) and self.is_whole(name))
         self.take_all("time", lambda name: self.is_time(name, long=long))
-        self.take_all("aside" if self.roles.times else "time", headings.names_date, "time")
+        self.take_all("aside" if self.roles.times else "time", self.is_date, "date")
         self.take_all("id", self.is_row_index, "row index")
-        self.roles.times.sort(key=lambda name: headings.time_rank(name) or 0)
+        if self.sheet.options.time_column is None:
+            self.order_clocks()
 
     def follow_content(self, layout: str) -> None:
         if layout == "long" and not self.sheet.named:
@@ -207,18 +213,36 @@ class _Picker:
 
     def is_time(self, name: str, *, long: bool) -> bool:
         rank = headings.time_rank(name)
-        if self.sheet.options.time_column is not None:
+        if rank is None or self.sheet.options.time_column is not None:
             return False
-        if rank is None:
-            return False
-        if name not in self.numeric or rank in _ALWAYS_TIME:
+        if name not in self.numeric or rank in _CALENDARS:
             return True
-        if long:  # Beside a date or another clock, "T" or "second" is more likely a measurement.
+        if long:  # Beside another clock, "T" or "seconds" is more likely a measurement.
             others = [other for other in self.sheet.names if other != name]
             alone = all(headings.time_rank(other) is None for other in others)
-            return alone or self.is_whole(name) or "time" in headings.folded(name)
+            return alone or "time" in headings.folded(name) or (name != "T" and self.is_whole(name))
         steps = np.diff(self.amounts(name))
         return rank in _TIME_IF_RISING and len(steps) > 2 and bool((steps > 0).all())
+
+    def is_date(self, name: str) -> bool:
+        if headings.names_date(name):
+            return True
+        if name not in self.numeric or not headings.may_name_date(name):
+            return False
+        values = self.amounts(name)
+        return len(values) > 0 and any(
+            first <= values.min() and values.max() <= last for first, last in _NUMBERED_DATES
+        )
+
+    def order_clocks(self) -> None:
+        """Coarse to fine, without a month or weekday that only repeats a part of the date."""
+        times = sorted(self.roles.times, key=lambda name: headings.time_rank(name) or 0)
+        dated = [
+            at
+            for at, name in enumerate(times)
+            if headings.time_rank(name) in _CALENDARS or holds_dates(self.sample[name])
+        ]
+        self.roles.times = times[min(dated, default=0) :]
 
     def counts_rows(self, name: str) -> bool:
         if len(self.sample) < _MIN_COUNTED_ROWS or not self.is_whole(name):
@@ -249,7 +273,7 @@ class _Picker:
         )
 
 
-def _as_list(columns: str | int | Sequence[str | int] | None) -> list[str | int]:
+def _as_list(columns: Columns | None) -> list[str | int]:
     if columns is None:
         return []
     return [columns] if isinstance(columns, str | int) else list(columns)

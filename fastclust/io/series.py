@@ -3,10 +3,11 @@
 from typing import Any
 
 from fastclust.io.arrays import Bundle, series_from_arrays
+from fastclust.io.detection import series_layout
 from fastclust.io.layouts import from_blocks, from_long, from_wide
 from fastclust.io.options import SERIES_LAYOUTS, ReadOptions
 from fastclust.io.records import SeriesSet
-from fastclust.io.sources import Opened, Source, open_source, series_layout, source_name
+from fastclust.io.sources import Opened, Source, open_source, source_name
 from fastclust.io.text import naming
 
 _BUILDERS = {"long": from_long, "wide": from_wide, "blocks": from_blocks}

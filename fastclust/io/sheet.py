@@ -83,7 +83,17 @@ class Sheet:
             for name in spelled:
                 chosen[name] = self._parse(name)
         single = all(dtype == np.float32 for dtype in chosen.dtypes)
+        if not all(isinstance(dtype, np.dtype) for dtype in chosen.dtypes):
+            chosen = chosen.astype(np.float64)  # Nullable columns give NaN only this way.
         return chosen.to_numpy(np.float32 if single else np.float64)
+
+    def blanks(self, names: list[str]) -> np.ndarray:
+        """Which cells of these columns are empty or plainly say that they are."""
+        cells = self.cells[names]
+        blank = cells.isna().to_numpy()
+        if self.typed.issuperset(names):
+            return blank
+        return blank | cells.isin(spelling.COMMON_GAPS).to_numpy()
 
     def require_rectangle(self) -> None:
         if self.width in (None, len(self.names)):

@@ -18,10 +18,16 @@ _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
 
 
 def looks_like_times(column: pd.Series) -> bool:
-    if column.dtype.kind in "mM":
-        return True
-    cells = [str(cell).strip() for cell in column.dropna()[:20]]
-    return bool(cells) and all(_DATE.match(cell) or _CLOCK.fullmatch(cell) for cell in cells)
+    return column.dtype.kind == "m" or holds_dates(column) or _all_top(column, _CLOCK.fullmatch)
+
+
+def holds_dates(column: pd.Series) -> bool:
+    return column.dtype.kind == "M" or _all_top(column, _DATE.match)
+
+
+def _all_top(column: pd.Series, test: Callable[[str], object]) -> bool:
+    cells = [str(cell).strip() for cell in column.dropna().iloc[:20]]
+    return bool(cells) and all(map(test, cells))
 
 
 def as_times(

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks, through python-calamine."""
+"""Excel workbooks, through python-calamine."""
 
 import re
 import zipfile
@@ -20,7 +20,7 @@ from fastclust.io.text import (
     shorten,
 )
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 MAX_CELLS = 50_000_000
 _CELL_ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)["']""")
 

@@ -227,3 +227,33 @@ def test_a_table_is_told_from_series(write, content, kind):
 def test_a_missing_last_value_does_not_turn_a_table_into_series(write):
     with pytest.raises(ValueError, match="row 3, column 'x3'"):
         read_data(write("x1,x2,x3\n1.5,2,3\n4.5,5,\n6.5,7,8\n"))
+
+
+def test_an_id_that_is_only_an_attribute_does_not_make_series():
+    frame = pd.DataFrame({"store_id": [1, 1, 1, 2, 2, 2], "spent": np.arange(6) / 2})
+    assert read_data(frame).columns == ["spent"]
+    orders = frame.assign(order_id=range(10, 16), date=DAYS[:3].tolist() * 2)
+    assert read_data(orders).ids.tolist() == list(range(10, 16))
+    assert isinstance(read_data(orders.drop(columns="order_id")), SeriesSet)
+    with pytest.raises(ValueError, match="--layout table"):
+        read_data(frame.assign(id=[1, 2] * 3))
+
+
+def test_parts_of_the_date_and_a_temperature_do_not_order_the_frames():
+    frame = pd.DataFrame({"id": 1, "month": DAYS.month, "date": DAYS, "T": [9, 7, 8, 6]})
+    assert as_lists(read_series(frame[::-1]).series) == [[9, 7, 8, 6]]
+
+
+def test_empty_rows_in_a_wide_table_are_not_blocks(write):
+    row = ",".join(f"{value}.5" for value in range(9)) + "\n"
+    assert read_series(write(2 * row + "\n" + 2 * row)).series.lengths.tolist() == [9] * 4
+    assert (
+        read_series(write("1.5,2\r\r\n3.5,4\r\r\n5.5,6\r\r\n")).series.lengths.tolist() == [2] * 3
+    )
+    with pytest.raises(ValueError, match="--layout blocks or --layout wide"):
+        read_series(write("1.5,2\n3.5,4\n\n5.5,6\n"))
+
+
+def test_blocks_under_headings(write):
+    found = read_series(write("x y\n1.5 2\n3.5 4\n\n5.5 6\n"))
+    assert (found.series.lengths.tolist(), found.channels) == ([2, 1], ["x", "y"])

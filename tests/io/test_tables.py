@@ -272,3 +272,14 @@ def test_real_point_sets(data_dir):
     digits = read_table(points / "pendigits.tra")
     assert digits.values.shape == (7494, 16)
     assert len(set(digits.labels)) == 10
+
+
+def test_dates_saved_as_day_numbers_are_not_features(read):
+    days = np.random.default_rng(0).integers(45000, 45400, 40)
+    assert read(blobs().assign(joined=days, salary=days).to_csv()).columns[3:] == ["salary"]
+
+
+def test_a_nullable_column_with_a_gap():
+    frame = pd.DataFrame({"x": [1.5, 2.5], "y": pd.array([1, None], "Int64")})
+    with pytest.raises(ValueError, match="row 1, column 'y'"):
+        read_table(frame)
