@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from fastclust._runtime.checks import check_count
 from fastclust._runtime.progress import progress_bar
 from fastclust.cluster import rules
+from fastclust.cluster.restarts import Restarts
 from fastclust.cluster.stepwise import Centers, run_lloyd, seeded_starts
 from fastclust.ragged import Batch, Ragged, as_ragged
 from fastclust.warping.barycentre import barycentre_step
@@ -18,22 +18,18 @@ from fastclust.warping.pairs import nearest_series, squared_dtw
 _STEPS_PER_ITERATION = 2
 
 
-class DtwRestarts(NamedTuple):
-    """How each restart ended."""
-
-    inertia: np.ndarray
-    n_iter: np.ndarray
-
-
 @dataclass(frozen=True)
 class DtwKMeansResult:
-    """The best restart. `inertia` is the summed squared DTW distance to the nearest centre."""
+    """The best restart. `inertia` is the summed squared DTW distance to the nearest centre.
+
+    `restarts` has the `inertia` and `n_iter` of every restart, but not their centres.
+    """
 
     centers: Ragged
     labels: np.ndarray
     inertia: float
     n_iter: int
-    restarts: DtwRestarts
+    restarts: Restarts
     window: int | None
 
     def predict(self, batch: Batch, *, n_threads: int | None = None) -> np.ndarray:
@@ -85,7 +81,7 @@ def dtw_kmeans(
             bar.update()
     assert best is not None
     rules.warn_if_few(len(np.unique(best.labels)), k)
-    restarts = DtwRestarts(np.ldexp(inertias, 2 * exponent), np.array(n_iters))
+    restarts = Restarts(None, np.ldexp(inertias, 2 * exponent), np.array(n_iters))
     centers = in_float64(as_ragged(best.centers), -exponent)
     inertia = float(restarts.inertia.min())
     return DtwKMeansResult(centers, best.labels, inertia, best.n_iter, restarts, window)

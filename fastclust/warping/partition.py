@@ -5,7 +5,7 @@ The distance is DTW within a window. Between series of one length, a window of 0
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,7 +91,7 @@ class Partitioner:
         return np.sqrt(squares, out=squares)
 
     def _kmeans(self, k: int) -> Partition:
-        options = {"random_state": self.seed, "n_threads": self.n_threads}
+        options: dict[str, Any] = {"random_state": self.seed, "n_threads": self.n_threads}
         if self.window:
             warped = dtw_kmeans(self.batch, k, window=self.window, n_init=_DTW_RESTARTS, **options)
             rule = NearestRule(warped.centers, self.window, np.arange(k))
