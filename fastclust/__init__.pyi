@@ -15,6 +15,8 @@ from .io.series import read_series as read_series
 from .io.table import read_table as read_table
 from .metrics import information_gain as information_gain
 from .metrics import purity as purity
+from .partitions import map_features as map_features
+from .partitions import map_mfcc as map_mfcc
 from .ragged import Ragged as Ragged
 from .ragged import as_ragged as as_ragged
 from .recognition.recognizer import WordRecognizer as WordRecognizer

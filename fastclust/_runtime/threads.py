@@ -1,25 +1,40 @@
 """How many threads to use, and a pool of them that survives ``fork``."""
 
+import contextlib
+import contextvars
 import functools
 import math
 import operator
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 MAX_THREADS = 1024
+_alone = contextvars.ContextVar("fastclust_one_thread", default=False)
 
 
 def thread_count(n_threads: int | None = None) -> int:
     """The threads to use: as asked, or else the cores that this process may keep busy."""
     if n_threads is None or n_threads == -1:
+        if _alone.get():
+            return 1
         limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
         cores = _usable_cores()
         return min(int(limit), cores) if limit.isdecimal() and int(limit) > 0 else cores
     if not 1 <= operator.index(n_threads) <= MAX_THREADS:
         raise ValueError(f"n_threads must be None or from 1 to {MAX_THREADS}, not {n_threads}")
     return int(n_threads)
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """Make one thread the default, for work that someone else has already spread over cores."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def _usable_cores() -> int:

@@ -1,0 +1,75 @@
+"""Small jobs that between them call the kernels, so that each is compiled and cached."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+import fastclust as fc
+from fastclust.cluster.api import distances
+
+
+def _tables(*widths: int) -> Iterator[np.ndarray]:
+    for dtype in (np.float64, np.float32):
+        for width in widths:
+            yield np.random.default_rng(0).random((2000, width), dtype)
+
+
+def _cluster(X: Any) -> None:
+    centers = fc.hierarchical_kmeans(X, 40, n_init=2, random_state=0).centers
+    fc.kmeans(X, 40, init="random", n_init=1, random_state=0)
+    fc.assign(X[:1], centers)
+    distances(X, centers)
+    centers[0] = 100  # This one falls empty.
+    fc.kmeans(X, 40, init=centers)
+
+
+def _kmeans() -> None:
+    for X in _tables(3, 40):
+        _cluster(X)
+
+
+def _sparse() -> None:
+    from scipy.sparse import csr_array
+
+    for X in _tables(8):
+        _cluster(csr_array(X))
+
+
+def _series() -> None:
+    for values in _tables(1, 3):
+        batch = fc.as_ragged(np.array_split(values, 67))
+        fc.average(batch)
+        fc.count_segments(batch)
+        for method in ("rational", "linear", "exact"):
+            fc.stretch(batch, method=method)
+        fc.dtw(batch[0], batch[1])
+        fc.dtw_matrix(batch)
+        fc.dtw_kmeans(batch, 3, random_state=0)
+        fc.cluster_series(batch, 3, random_state=0).model.predict(batch)
+    for form in ("barycentric", "newton", "vandermonde"):
+        fc.fit_polynomial([0, 1, 4], method=form)(np.arange(3.0))
+
+
+def _speech() -> None:
+    import tempfile
+
+    import soundfile
+
+    rate, time = 8000, np.linspace(0, 0.6, 4800)
+    with tempfile.TemporaryDirectory(prefix="fastclust-") as folder:
+        paths = [f"{folder}/{take}.wav" for take in range(12)]
+        for take, path in enumerate(paths):
+            tone = np.sin(2 * np.pi * (300 + 500 * (take % 2) + 9 * take) * time * (1 + time))
+            soundfile.write(path, np.pad(0.5 * tone * np.hanning(time.size), 1600), rate)
+        fc.mfcc(*fc.read_audio(paths[0]))
+        for method in ("segmental", "codebook", "dtw"):
+            fc.WordRecognizer(method=method, random_state=0).fit(paths, [0, 1] * 6).predict(paths)
+
+
+PARTS: dict[str, Callable[[], None]] = {
+    "kmeans": _kmeans,
+    "sparse": _sparse,
+    "series": _series,
+    "speech": _speech,
+}
