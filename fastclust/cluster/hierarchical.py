@@ -13,7 +13,7 @@ from fastclust.cluster.problem import Problem, Run
 from fastclust.cluster.refine import better, merged_start, refine_run
 from fastclust.cluster.restarts import Profile, Restarts, run_restarts
 
-DEFAULT_RESTARTS = 10
+DEFAULT_RESTARTS = 5
 #: The linkages that keep all pairs need half a gigabyte for this many clusters.
 MAX_PAIRWISE_CLUSTERS = 4096
 
@@ -61,7 +61,7 @@ def hierarchical_kmeans(
     The other arguments mean what they mean in `kmeans`, and the restarts are the ones it makes.
 
     Args:
-        n_init: The number of restarts. ``"auto"`` is 10, or as many as `init` holds.
+        n_init: The number of restarts. ``"auto"`` is 5, or as many as `init` holds.
         linkage: ``"ward"``, ``"average"``, ``"centroid"``, ``"complete"`` or ``"single"``.
         refine: Keep the best restart if it beats the consensus, and go on to move the least
             useful centres to where the error is largest. With ``refine=False, init="random"``

@@ -45,8 +45,9 @@ def link(
     """
     n, d = points.shape
     n_paired = n if linkage in PAIRWISE_LINKAGES else 0
+    exponent = np.frexp(np.abs(points).max())[1]  # Scaled to about 1, squares stay in range.
     groups = _Groups(
-        means=as_columns(points),
+        means=np.ldexp(as_columns(points), -exponent),
         weights=np.array(weights, dtype=np.float64),
         pairs=np.empty((n_paired, n_paired)),
         partner=np.full(n, _UNKNOWN),
@@ -65,7 +66,9 @@ def link(
     while not np.array_equal(above := roots[roots], roots):
         roots = above
     survivors = np.flatnonzero(groups.weights)
-    return np.ascontiguousarray(groups.means.T[survivors]), np.searchsorted(survivors, roots)
+    return np.ldexp(groups.means.T[survivors], exponent, order="C"), np.searchsorted(
+        survivors, roots
+    )
 
 
 @kernel

@@ -12,15 +12,17 @@ from collections.abc import Callable
 import numpy as np
 
 from fastclust._runtime.progress import progress_bar
+from fastclust.cluster.distances import own_squares
 from fastclust.cluster.linkage import link
 from fastclust.cluster.problem import Problem, Run
 from fastclust.cluster.transfer import transfer_rows
 
-_MAX_ROUNDS = 16
+_MAX_ROUNDS = 10
 _PATIENCE = 4  # Rounds in a row without a gain
 _GAIN = 1e-4  # The share of the inertia that counts as one
-_SETTLING_ITERATIONS = 8
-_SPLIT_NOISE = 0.3  # Log-normal, so that a relocation that failed is not tried again as it was
+_MOST_MOVED = 8  # Centres in one relocation, or a tenth of them if that is more
+_SETTLING_ITERATIONS = 15
+_SPLIT_NOISE = 0.5  # Log-normal, so that a relocation that failed is not tried again as it was
 _SPLIT_STEP = 0.25  # How far a new centre starts along the way from the old one to a row
 _MAX_POLISHES = 3
 
@@ -33,7 +35,7 @@ def refine_run(problem: Problem, run: Run, seed: int, progress: bool = False) ->
     spare_rows = (problem.n_rows if weights is None else np.count_nonzero(weights)) - n_clusters
     if n_clusters == 1 or spare_rows <= 0 or not 0 < run.inertia < np.inf:
         return run
-    most_moved = min(max(5, n_clusters // 10), n_clusters, spare_rows)
+    most_moved = min(max(_MOST_MOVED, n_clusters // 10), n_clusters, spare_rows)
     rng = np.random.default_rng(seed)
     best = wanderer = run
     idle_rounds = 0
@@ -78,15 +80,15 @@ def _relocate(
     problem: Problem, run: Run, n_moved: int, shrink: _Shrink, rng: np.random.Generator
 ) -> Run:
     start = np.concatenate([run.centers, _split_worst(problem, run, n_moved, rng)])
-    grown = problem.run(start, max_iter=_SETTLING_ITERATIONS)
+    grown = problem.run(start, max_iter=min(_SETTLING_ITERATIONS, problem.max_iter))
     return problem.run(shrink(problem, grown, len(run.centers)))
 
 
 def _split_worst(problem: Problem, run: Run, n_split: int, rng: np.random.Generator) -> np.ndarray:
     """A second centre for each of the worst clusters, towards a row drawn by its error."""
-    k = len(run.centers)
-    labels, first, _ = problem.nearest_two(run.centers)
-    errors = _weighted(problem, first)
+    k, labels = len(run.centers), run.labels
+    squares = own_squares(problem.rows.matrix, run.centers, labels, problem.n_threads)
+    errors = _weighted(problem, squares)
     urgency = np.bincount(labels, errors, k) * rng.lognormal(0, _SPLIT_NOISE, k)
     worst = np.argsort(-urgency, kind="stable")[:n_split]
     worst = worst[urgency[worst] > 0]
@@ -109,8 +111,8 @@ def _merge_closest(problem: Problem, run: Run, n_clusters: int) -> np.ndarray:
 
 def _drop_least_useful(problem: Problem, run: Run, n_clusters: int) -> np.ndarray:
     """Shrink by dropping the centres whose rows lose least by going to their second nearest."""
-    centers = run.centers
-    labels, first, second = problem.nearest_two(centers)
+    centers = run.centers.astype(np.float64)
+    labels, first, second = problem.nearest_two(run.centers)
     use = np.bincount(labels, _weighted(problem, second - first), len(centers))
     kept = np.arange(len(centers))
     while len(kept) > n_clusters:

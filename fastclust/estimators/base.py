@@ -15,7 +15,7 @@ from sklearn.base import (
 )
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.cluster.api import assign, distances, inertia
@@ -54,7 +54,7 @@ class CenterEstimator(
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centres of `X`, a dense or sparse ``(n_samples, n_features)``; ignore `y`."""
-        self._validate_params()
+        validate_parameter_constraints(self._parameter_constraints, vars(self), type(self).__name__)
         rows = self._check_rows(X, reset=True)
         check_clusters(self.n_clusters, rows.shape[0])
         problem = Problem(

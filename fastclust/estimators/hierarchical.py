@@ -20,7 +20,7 @@ class HierarchicalKMeans(CenterEstimator):
     Parameters
     ----------
     n_init : "auto" or int, default="auto"
-        The restarts whose centres are pooled. "auto" is 10, or 1 for an array `init`.
+        The restarts whose centres are pooled. "auto" is 5, or 1 for an array `init`.
     linkage : "ward", "average", "centroid", "complete" or "single", default="ward"
     refine : bool, default=True
         Keep the best restart if it beats the consensus, and go on to move the least useful

@@ -51,17 +51,11 @@ def test_an_inversion_still_gives_the_groups_asked_for():
 
 
 @pytest.mark.parametrize("linkage", LINKAGES)
-@pytest.mark.parametrize(("scale", "shift"), [(1e-100, 0), (1e100, 0), (1, 1e8)])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e8)])
 def test_scale_and_origin_do_not_matter(linkage, scale, shift):
     points, ones = np.random.default_rng(1).normal(size=(50, 4)), np.ones(50)
     moved = link(points * scale + shift, ones, 6, linkage)[1]
     np.testing.assert_array_equal(moved, link(points, ones, 6, linkage)[1])
-
-
-@pytest.mark.parametrize("linkage", LINKAGES)
-def test_overflowing_distances_end(linkage):
-    points = np.random.default_rng(1).normal(size=(20, 2)) * 1e200
-    assert set(link(points, np.ones(20), 3, linkage)[1]) == {0, 1, 2}
 
 
 @pytest.mark.parametrize("linkage", LINKAGES)
