@@ -88,7 +88,8 @@ def power_spectrum(
 
 def mel_edges(n_bands: int, low: float, high: float) -> np.ndarray:
     """``n_bands + 2`` frequencies in Hz, evenly spaced in HTK's ``2595 log10(1 + f / 700)``."""
-    mels = np.linspace(*(2595 * np.log10(1 + np.array([low, high]) / 700)), n_bands + 2)
+    first, last = 2595 * np.log10(1 + np.array([low, high]) / 700)
+    mels = np.linspace(first, last, n_bands + 2)
     return 700 * (10 ** (mels / 2595) - 1)
 
 

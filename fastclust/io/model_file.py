@@ -1,8 +1,8 @@
 """The file in which every model is saved: JSON settings and plain arrays, never pickle.
 
 It is an uncompressed zip archive, which ``numpy.load`` can open too. ``model.json`` holds the
-format's name and version, the kind of model and its settings, and each array is a ``.npy``
-member. The archive's checksums reveal damage.
+format's name and version, the kind of model, its settings and its arrays' names; each array is a
+``.npy`` member. The archive's checksums reveal damage.
 """
 
 import io
@@ -47,8 +47,8 @@ def write_model(
     ``kind`` names the model in error messages ("word recogniser", "clustering"). ``settings``
     holds what JSON can; ``arrays`` hold numbers, booleans or fixed-width text.
     """
-    content = {"format": FORMAT, "version": VERSION, "kind": kind, "settings": dict(settings)}
-    header = json.dumps(content, default=_plain).encode()
+    content = {"format": FORMAT, "version": VERSION, "kind": kind, "arrays": list(arrays)}
+    header = json.dumps({**content, "settings": dict(settings)}, default=_plain).encode()
     members = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     size = sum(array.nbytes + 1024 for array in members.values()) + len(header)
     if size > MAX_BYTES or len(header) > _MAX_HEADER_BYTES:
@@ -77,7 +77,7 @@ def read_model(
                 header = _read_header(archive, size)
                 objection = _objection(header, kind)
                 if objection is None:
-                    return dict(header["settings"]), _read_arrays(archive)
+                    return dict(header["settings"]), _read_arrays(archive, header["arrays"])
         except _DAMAGE as error:
             raise damaged(path, error) from error
     raise ValueError(f"{path}: {objection}")
@@ -123,16 +123,14 @@ def _objection(header: dict[str, Any], kind: str) -> str | None:
     return None
 
 
-def _read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
+def _read_arrays(archive: zipfile.ZipFile, names: list[str]) -> dict[str, np.ndarray]:
     arrays = {}
-    for name in archive.namelist():
-        if name == _HEADER:
-            continue
-        stream = io.BytesIO(content := archive.read(name))
+    for name in dict.fromkeys(names):
+        stream = io.BytesIO(content := archive.read(f"{name}.npy"))
         np.lib.format.read_magic(stream)
         shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
         # A view of the bytes present, so that a false shape fails instead of being allocated.
         values = np.frombuffer(content, dtype, offset=stream.tell())
         values = values.reshape(shape, order="F" if fortran_order else "C")
-        arrays[name.removesuffix(".npy")] = values.astype(dtype.newbyteorder("="), order="C")
+        arrays[name] = values.astype(dtype.newbyteorder("="), order="C")
     return arrays

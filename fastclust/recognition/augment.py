@@ -17,7 +17,6 @@ from fastclust.recognition.frontend import FrontEnd
 
 _CROP_SHARE = 0.15  # of the frames, at most, lost at an end
 _PAD_FRAMES = 8  # of fading sound, at most, gained at an end
-_SPEED = 0.0  # standard deviation of the log of the speaking rate
 _ECHO_CHANCE = 0.5
 _NOISE_CHANCE = 0.7
 _NOISE_DB = (10, 35)  # below the loudest frame
@@ -34,7 +33,7 @@ def augment(
 ) -> tuple[Ragged, np.ndarray]:
     """The cepstra of altered copies of every recording, and the row each frame came from."""
     originals = rng.permutation(np.tile(np.arange(len(energies)), n_copies))
-    rows, fade, offsets = _retime(energies.offsets[originals], energies.lengths[originals], rng)
+    rows, fade, offsets = _move_ends(energies.offsets[originals], energies.lengths[originals], rng)
     values = energies.values.take(rows, axis=0)
     values *= fade[:, None]
     _add_echo(values, offsets, rng)
@@ -44,18 +43,17 @@ def augment(
     return Ragged(cepstra, offsets), rows
 
 
-def _retime(
+def _move_ends(
     firsts: np.ndarray, lengths: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Move the endpoints and change the speed: each new frame's row and gain, and the offsets."""
+    """Move the endpoints: each new frame's row and gain, and the offsets."""
     shape = (2, len(lengths))
     most = np.where(rng.random(shape) < 0.5, _CROP_SHARE * lengths, -_PAD_FRAMES)
     head, tail = (most * rng.random(shape)).astype(np.int64)
-    speed = np.exp(rng.normal(0, _SPEED, len(lengths)))
-    new_lengths = np.ceil((lengths - head - tail) / speed).astype(np.int64)
+    new_lengths = lengths - head - tail
     offsets = offsets_from_lengths(new_lengths)
     copy = np.repeat(np.arange(len(lengths)), new_lengths)
-    time = head[copy] + ((np.arange(offsets[-1]) - offsets[copy]) * speed[copy]).astype(np.int64)
+    time = np.arange(offsets[-1]) + (head - offsets[:-1])[copy]
     inside = np.clip(time, 0, lengths[copy] - 1)
     fades = np.float32(0.3) ** np.arange(7, dtype=np.float32)
     return firsts[copy] + inside, fades.take(np.abs(time - inside), mode="clip"), offsets

@@ -8,7 +8,7 @@ from fastclust.ragged import Ragged
 from fastclust.recognition.frontend import FrontEnd
 from fastclust.recognition.normalise import N_BLOCKS, Normalisation, add_context, normalise
 
-MAX_CHANNELS = 512
+MAX_CHANNELS = 128
 _FAR = 1e6  # standard deviations; beyond this float32 distances would overflow
 
 

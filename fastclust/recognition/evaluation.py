@@ -60,7 +60,7 @@ def predict_held_out(
     *,
     progress: bool = False,
 ) -> dict[int, Any]:
-    """The prediction for each tested recording, by its position, from a model trained without it."""
+    """Each tested recording's word, by position, from a model trained without it."""
     predictions: dict[int, Any] = {}
     with progress_bar(len(split.folds), "evaluating", progress) as bar:
         for tested in split.folds:

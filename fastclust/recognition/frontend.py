@@ -159,9 +159,11 @@ def read_speech(
 
 
 def _levelled(samples: np.ndarray) -> np.ndarray:
-    """The samples without their offset and at a peak near 1, so that gain does not matter."""
-    if not len(samples):
-        return samples
+    """The samples without offset or gain, and without padding, which would hide the noise floor."""
+    sound = samples != 0
+    if not sound.any():
+        return samples[:0]
+    samples = samples[sound.argmax() : len(samples) - sound[::-1].argmax()]
     low, high = float(samples.min()), float(samples.max())
     if high - low < 1e-30:
         return np.zeros_like(samples)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastclust.audio.projection import project
 from fastclust.cluster.api import kmeans
-from fastclust.ragged import Ragged
+from fastclust.ragged import Ragged, offsets_from_lengths
 from fastclust.recognition.alignment import align
 from fastclust.recognition.examples import Matches, Training, fit_codebook
 from fastclust.recognition.states import pack_frames, state_costs
@@ -24,6 +24,7 @@ _OWN_SHARE = 0.65  # of a state's metric that its own frames decide, given plent
 _FRAMES_FOR_HALF_SHARE = 10
 _UNEVENNESS_COST = 5.0
 _SCORE_SCALE = 20.0
+_COSTS_AT_ONCE = 1 << 18
 
 
 class Segmental(NamedTuple):
@@ -72,15 +73,15 @@ class Segmental(NamedTuple):
         The score compares the winner with the cheapest state of any word, frame by frame and in
         any order. It is 1 if nothing could have fitted better.
         """
-        n_frames = len(features.values)
+        (n_words, n_states), n_frames = self.metrics.shape[:2], len(features.values)
         tiles = pack_frames(project(features.values, self.projection))
-        costs = np.empty((len(features), len(self.metrics)))
+        costs = np.empty((len(features), n_words))
         cheapest = np.full(n_frames, np.inf)
-        for word, state in enumerate(zip(self.metrics, self.codebooks, strict=True)):
-            frame_costs = state_costs(tiles, *state)[:n_frames]
-            alignment = align(frame_costs, features.offsets)
-            costs[:, word] = alignment.costs + _UNEVENNESS_COST * _unevenness(alignment.durations)
-            np.minimum(cheapest, frame_costs.min(axis=1), out=cheapest)
+        step = max(1, _COSTS_AT_ONCE // (n_frames * n_states))
+        for words in (slice(first, first + step) for first in range(0, n_words, step)):
+            frame_costs = state_costs(tiles, n_frames, self.metrics[words], self.codebooks[words])
+            costs[:, words] = _word_costs(frame_costs, features.lengths).T
+            np.minimum(cheapest, frame_costs.min(axis=0).min(axis=1), out=cheapest)
         excess = costs.min(axis=1) - np.add.reduceat(cheapest, features.offsets[:-1])
         return Matches(costs, np.exp(-np.maximum(excess, 0) / features.lengths / _SCORE_SCALE))
 
@@ -157,6 +158,14 @@ def _codebook(frames: np.ndarray, training: Training) -> np.ndarray:
         ).centers
 
     return fit_codebook(frames, training.n_codewords or N_CODEWORDS, cluster)
+
+
+def _word_costs(frame_costs: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The cost (words, series) of each best alignment, from costs (words, frames, states)."""
+    n_words, _, n_states = frame_costs.shape
+    offsets = offsets_from_lengths(np.tile(lengths, n_words))
+    costs, durations = align(frame_costs.reshape(-1, n_states), offsets)
+    return (costs + _UNEVENNESS_COST * _unevenness(durations)).reshape(n_words, -1)
 
 
 def _unevenness(durations: np.ndarray) -> np.ndarray:

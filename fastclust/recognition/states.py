@@ -15,16 +15,22 @@ def pack_frames(frames: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(padded.reshape(-1, _LANES, frames.shape[1]).transpose(0, 2, 1))
 
 
-def state_costs(tiles: np.ndarray, metrics: np.ndarray, codebooks: np.ndarray) -> np.ndarray:
-    """``min |A x - c|² - 2 log det A`` for each packed frame ``x`` and state: (frames, states).
+def state_costs(
+    tiles: np.ndarray, n_frames: int, metrics: np.ndarray, codebooks: np.ndarray
+) -> np.ndarray:
+    """``min |A x - c|² - 2 log det A`` for each packed frame ``x``: (words, frames, states).
 
-    ``metrics`` (states, d, d) holds each lower-triangular ``A``, and ``codebooks``
-    (states, codewords, d) each ``c``. The determinant makes broad and narrow states comparable.
+    ``metrics`` (words, states, d, d) holds each lower-triangular ``A``, and ``codebooks``
+    (words, states, codewords, d) each ``c``. The determinant lets broad and narrow states compete.
     """
-    distances = np.empty((len(tiles), len(metrics), _LANES), np.float32)
-    _distances(tiles, frozen(metrics), frozen(codebooks), np.empty_like(tiles[0]), distances)
-    distances -= 2 * np.log(np.diagonal(metrics, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
-    return np.ascontiguousarray(distances.transpose(0, 2, 1)).reshape(-1, len(metrics))
+    n_words, n_states, _, d = codebooks.shape
+    metrics = frozen(metrics.reshape(-1, d, d))
+    codebooks = frozen(codebooks.reshape(len(metrics), -1, d))
+    distances = np.empty((len(metrics), len(tiles) * _LANES), np.float32)
+    _distances(tiles, metrics, codebooks, np.empty_like(tiles[0]), distances)
+    volumes = -2 * np.log(np.diagonal(metrics, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
+    costs = (distances[:, :n_frames] + volumes).reshape(n_words, n_states, n_frames)
+    return np.ascontiguousarray(costs.transpose(0, 2, 1))
 
 
 @kernel
@@ -45,7 +51,7 @@ def _distances(
                     difference = load(whitened, i * _LANES, _LANES) - codebooks[state, codeword, i]
                     distance = fma(difference, difference, distance)
                 nearest = minimum(distance, nearest)
-            store(distances[tile], state * _LANES, nearest)
+            store(distances[state], tile * _LANES, nearest)
 
 
 @inline
