@@ -9,17 +9,17 @@ from fastclust.io.blocks import read_blocks
 
 
 def floats(rng):
-    return pd.DataFrame(rng.normal(size=(500_000, 10)).round(6)).add_prefix("f")
+    return pd.DataFrame(rng.normal(size=(300_000, 10)).round(6)).add_prefix("f")
 
 
 def with_ids_and_labels(rng):
-    frame = floats(rng).assign(label=rng.choice(["north", "south", "east"], 500_000))
+    frame = floats(rng).assign(label=rng.choice(["north", "south", "east"], 300_000))
     frame.insert(0, "id", [f"row{number}" for number in range(len(frame))])
     return frame
 
 
 def pixels(rng):
-    return pd.DataFrame(rng.integers(0, 256, size=(15_000, 784))).add_prefix("pixel")
+    return pd.DataFrame(rng.integers(0, 256, size=(10_000, 784))).add_prefix("pixel")
 
 
 @pytest.fixture(scope="module", params=[floats, with_ids_and_labels, pixels])

@@ -80,7 +80,7 @@ def curves(
 ) -> bytes:
     """A centre (points, channels) over members (n, points, channels), a panel per channel."""
     progress = np.linspace(0, 100, len(center)) if len(center) > 1 else np.array([50.0])
-    with _drawing(3.2, 0.75 + 1.05 * len(names)) as (figure, svg):
+    with _drawing(3.2, max(2.3, 0.75 + 1.05 * len(names))) as (figure, svg):
         panels = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
         for channel, axes in enumerate(panels):
             lines = [np.column_stack([progress, member[:, channel]]) for member in members]

@@ -38,8 +38,18 @@ class Precedent:
         }
         if not sheet.named and len(sheet.numeric) == len(self.roles.get("columns", ())):
             found.setdefault("columns", sheet.numeric)
-        options = sheet.options
-        return replace(options, **{k: v for k, v in found.items() if getattr(options, k) is None})
+        return _filled_in(sheet.options, found)
+
+    def applied_to_array(self, width: int, options: ReadOptions) -> ReadOptions:
+        """The same for a matrix, of which all columns are used unless some were left out before."""
+        columns = self.roles.get("columns", [])
+        positional = all(name.isdecimal() for names in self.roles.values() for name in names)
+        narrowed = positional and len(columns) < width == self.width
+        return _filled_in(options, self.roles) if narrowed else options
+
+
+def _filled_in(options: ReadOptions, found: dict[str, Any]) -> ReadOptions:
+    return replace(options, **{k: v for k, v in found.items() if getattr(options, k) is None})
 
 
 def read_data(
@@ -58,5 +68,7 @@ def read_data(
         elif layout is None:
             layout = "table" if isinstance(opened, Bundle) and not opened.holds_series else "series"
         if layout == "table":
+            if precedent is not None and isinstance(opened, Bundle):
+                settings = precedent.applied_to_array(opened.data.shape[-1], settings)
             return as_table(opened, settings)
         return as_series(opened, None if layout == "series" else layout, settings)

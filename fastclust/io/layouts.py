@@ -57,6 +57,11 @@ def from_long(sheet: Sheet) -> SeriesSet:
             "or use --layout wide if each row is a series"
         )
     owner, ids = pd.factorize(_row_ids(sheet, keys))
+    if len(ids) == len(owner) > 1 and len(keys) > 1:
+        raise ValueError(
+            f"no two rows share their {listed(keys)}, so every series would have one frame; "
+            "name the --id-column and --time-column"
+        )
     order, times = _frame_order(sheet, roles.times, owner, ids)
     series, notes = mend_series(
         sheet.matrix(roles.features)[order],

@@ -44,6 +44,12 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str = "utf-8"
 
+    @property
+    def picks_cells(self) -> bool:
+        """Whether any option refers to the columns or rows of a table."""
+        picks = (self.columns, self.id_column, self.label_column, self.time_column)
+        return bool(self.ignore_rows) or any(pick is not None for pick in picks)
+
     def __post_init__(self) -> None:
         if self.missing not in MISSING_POLICIES:
             raise ValueError(f"missing must be one of {MISSING_POLICIES}, not {self.missing!r}")

@@ -1,5 +1,6 @@
 """Which columns are features, and which hold ids, labels or times."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -9,12 +10,14 @@ import pandas as pd
 from fastclust.io import headings
 from fastclust.io.options import Columns
 from fastclust.io.sheet import Sheet
+from fastclust.io.spelling import to_number
 from fastclust.io.text import listed, shorten
 from fastclust.io.times import holds_dates, looks_like_times
 
 _SAMPLE_ROWS = 5000
 _MIN_COUNTED_ROWS = 8
 _MAX_CLASSES = 100
+_WITH_UNIT = re.compile(r"-?\d+([.,]\d+ ?| )[^\d\s]{1,4}")
 # The years 2000 to 2039, as a spreadsheet's days and as Unix seconds.
 _NUMBERED_DATES = ((36_526, 51_135), (946_684_800, 2_208_988_799))
 _CALENDARS = {headings.TIME_WORDS.index(word) for word in ("date", "datetime", "timestamp")}
@@ -132,6 +135,8 @@ class _Picker:
         for name in texts:
             if not roles.times and looks_like_times(self.sample[name]):
                 self.take(name, "time")
+            elif self.has_units(name):
+                self.take(name, "aside", "numbers with units, which must be removed")
         texts = [name for name in texts if name in self.free]
         if texts and layout == "long" and not self.has_series_id():
             self.take(max(texts, key=lambda name: self.sheet.cells[name].nunique()), "id")
@@ -139,13 +144,13 @@ class _Picker:
         if len(classes) == 1 and roles.label is None:
             self.take(classes[0], "label")
         for name in texts[:1]:
-            if name in self.free and layout != "long" and not repeats(self.sample[name]):
+            if name in self.free and layout != "long" and self.names_each_row(name):
                 self.take(name, "id")
 
     def follow_amounts(self, layout: str) -> None:
         roles, named = self.roles, self.sheet.named
         amounts = [name for name in self.free if name in self.numeric]
-        if len(amounts) > 1 and self.counts_rows(amounts[0]):
+        if len(amounts) > 1 and self.counts_rows(amounts[0], amounts[1]):
             self.take(amounts.pop(0), "id", "row index")
         if roles.label is None and len(amounts) > 2:
             if named:
@@ -192,11 +197,23 @@ class _Picker:
     def has_series_id(self) -> bool:
         return any(not self.sheet.cells[name].is_unique for name in self.roles.ids)
 
+    def names_each_row(self, name: str) -> bool:
+        return not self.sample[name].hasnans and not repeats(self.sample[name])
+
+    def has_units(self, name: str) -> bool:
+        cells = [str(cell).strip() for cell in self.sample[name].dropna().iloc[:20]]
+        return bool(cells) and all(map(_WITH_UNIT.fullmatch, cells))
+
     def has_classes(self, name: str) -> bool:
         return self.sample[name].nunique() > 1 and repeats(self.sample[name])
 
     def amounts(self, name: str) -> np.ndarray:
-        values = pd.to_numeric(self.sample[name], errors="coerce").to_numpy(float, na_value=np.nan)
+        """The finite numbers in a sample of a column."""
+        column, point = self.sample[name], self.sheet.decimal or "."
+        if name in self.sheet.typed:
+            values = column.to_numpy(float, na_value=np.nan)
+        else:
+            values = np.array([to_number(str(cell), point) for cell in column.tolist()], float)
         return values[np.isfinite(values)]
 
     def is_whole(self, name: str) -> bool:
@@ -244,13 +261,20 @@ class _Picker:
         ]
         self.roles.times = times[min(dated, default=0) :]
 
-    def counts_rows(self, name: str) -> bool:
-        if len(self.sample) < _MIN_COUNTED_ROWS or not self.is_whole(name):
+    def counts_rows(self, name: str, beside: str) -> bool:
+        """Whether a column numbers the rows. Beside fractions, less evidence is enough."""
+        if not self.is_whole(name):
             return False
+        apart = not self.is_whole(beside)
         values = self.sheet.matrix([name])[:, 0]
-        return bool((values[1:] == values[:-1] + 1).all()) and (
-            values[0] in (0, 1) or len(values) >= 20
-        )
+        if len(values) < (_MIN_COUNTED_ROWS // 2 if apart else _MIN_COUNTED_ROWS):
+            return False
+        if apart and not self.sheet.named and len(values) >= _MIN_COUNTED_ROWS:
+            if (values[1:] > values[:-1]).all():  # Some rows were filtered out.
+                return True
+            values = np.sort(values)
+        counts = bool((values[1:] == values[:-1] + 1).all())
+        return counts and (values[0] in (0, 1) or len(values) >= 20)
 
     def numbers_classes(self, name: str, amounts: list[str], layout: str) -> bool:
         """Whether a column holds a few small integers, unlike the columns beside it."""

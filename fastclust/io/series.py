@@ -7,6 +7,7 @@ from fastclust.io.detection import series_layout
 from fastclust.io.layouts import from_blocks, from_long, from_wide
 from fastclust.io.options import SERIES_LAYOUTS, ReadOptions
 from fastclust.io.records import SeriesSet
+from fastclust.io.sheet import Sheet
 from fastclust.io.sources import Opened, Source, open_source, source_name
 from fastclust.io.text import naming
 
@@ -33,8 +34,8 @@ def read_series(path: Source, *, layout: str | None = None, **options: Any) -> S
 
 
 def as_series(opened: Opened, layout: str | None, options: ReadOptions) -> SeriesSet:
-    if isinstance(opened, SeriesSet):
-        return opened
-    if isinstance(opened, Bundle):
-        return series_from_arrays(opened, options)
-    return _BUILDERS[layout or series_layout(opened)](opened)
+    if isinstance(opened, Sheet):
+        return _BUILDERS[layout or series_layout(opened)](opened)
+    if options.picks_cells:
+        raise ValueError("its series are not in a table, so no row or column can be chosen")
+    return series_from_arrays(opened, options) if isinstance(opened, Bundle) else opened

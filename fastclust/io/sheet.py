@@ -109,7 +109,8 @@ class Sheet:
         column = self.cells[name]
         if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
             return False
-        sample = column.iloc[:: max(1, len(column) // _SAMPLE_ROWS)].dropna()
+        column = column.dropna() if column.hasnans else column
+        sample = column.iloc[:: max(1, len(column) // _SAMPLE_ROWS)]
         return spelling.holds_numbers(str(cell).strip() for cell in sample.tolist())
 
     def _parse(self, name: str) -> np.ndarray:

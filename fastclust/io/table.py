@@ -1,5 +1,6 @@
 """A file as a matrix of features."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,9 @@ def _from_sheet(sheet: Sheet) -> Table:
 def _from_arrays(bundle: Bundle, options: ReadOptions) -> Table:
     values = bundle.data.reshape(len(bundle.data), -1)
     beside = bundle.beside(len(values))
-    picks = (options.columns, options.id_column, options.label_column, options.time_column)
-    if options.ignore_rows or any(pick is not None for pick in picks):
+    if options.picks_cells:
         frame = pd.DataFrame(values, columns=range(1, values.shape[1] + 1)).rename(columns=str)
-        return _from_sheet(from_frame(frame.assign(**beside), options))
+        return replace(_from_sheet(from_frame(frame.assign(**beside), options)), named=False)
     values, other, repairs = _mended(
         values,
         pd.DataFrame(beside, index=pd.RangeIndex(len(values))),

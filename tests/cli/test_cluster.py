@@ -131,6 +131,13 @@ def test_predict_reads_a_few_rows_without_headings_as_the_many_were_read(run, ta
         assert run("predict", "--model", "m.npz", name)["labels"] == labels[:2]
 
 
+def test_predict_takes_the_columns_of_an_array_that_were_fitted(run, table):
+    np.save("x.npy", table[["id", "a", "b", "c"]])
+    labels = run("cluster", "x.npy", "-k", "3", "--id-column", "1", "--model", "m.npz")["labels"]
+    again = run("predict", "--model", "m.npz", "x.npy")
+    assert (again["labels"], again["ids"]) == (labels, table["id"].tolist())
+
+
 def test_series_and_the_columns_that_were_named_for_them(run, long):
     long.to_csv("own.csv")
     named = ["--id-column", "who", "--time-column", "at", "--standardize"]

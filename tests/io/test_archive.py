@@ -94,6 +94,11 @@ def test_what_is_unsupported_is_named_with_its_line(read, content, message):
         read(content)
 
 
+def test_options_for_tables_are_not_ignored(read):
+    with pytest.raises(ValueError, match="no row or column can be chosen"):
+        read(LABELLED + "1,2:A\n", columns=[1])
+
+
 def test_relational_arff(read):
     found = read(RELATIONAL + "'1,2\\n3,4','é b'\n\"5,?\\n6,?\", c\n", "set.arff")
     assert as_lists(found) == [[[1, 2], [3, 4]], [[5], [6]]]

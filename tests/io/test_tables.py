@@ -283,3 +283,17 @@ def test_a_nullable_column_with_a_gap():
     frame = pd.DataFrame({"x": [1.5, 2.5], "y": pd.array([1, None], "Int64")})
     with pytest.raises(ValueError, match="row 1, column 'y'"):
         read_table(frame)
+
+
+@pytest.mark.parametrize("rows", [slice(5), slice(3, None, 2), np.r_[20:40, :20]])
+def test_a_short_filtered_or_shuffled_index_without_headings(read, rows):
+    frame = blobs().iloc[rows]
+    table = read(frame.to_csv(header=False))
+    np.testing.assert_allclose(table.values, frame)
+    assert table.ids.tolist() == frame.index.tolist()
+
+
+def test_text_columns_that_are_neither_ids_nor_labels(read):
+    table = read("mass,x,note\n" + "12 kg,1.5,\n" * 401 + "13 kg,2.5,odd\n" + "9 kg,1,\n" * 600)
+    assert (table.columns, table.id_column, table.labels) == (["x"], None, None)
+    assert "mass (numbers with units" in table.notes[-1] and "note (not numbers)" in table.notes[-1]
