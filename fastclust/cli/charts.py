@@ -63,7 +63,7 @@ def scatter(
             centers[:, 0],
             centers[:, 1],
             s=200 if numbered else 8,
-            c="white",
+            c="#ffffffb0",
             edgecolors="black",
             linewidths=0.8,
         )

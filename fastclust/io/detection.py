@@ -4,8 +4,9 @@ import numpy as np
 
 from fastclust.io import headings
 from fastclust.io.blocks import block_offsets
+from fastclust.io.evidence import repeats
 from fastclust.io.layouts import series_keys
-from fastclust.io.roles import Roles, assign_roles, repeats
+from fastclust.io.roles import Roles, assign_roles
 from fastclust.io.sheet import Sheet
 from fastclust.io.text import shorten
 
