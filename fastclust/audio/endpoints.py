@@ -7,6 +7,7 @@ import numpy as np
 from fastclust.ragged import Batch, Ragged, as_ragged
 
 SILENCE_DB = -140.0
+_FLOOR_WIDTH_DB = 3.0
 _CLICK_FRAMES = 7  # A sound that fills less than half of this many frames is a click.
 
 
@@ -16,9 +17,10 @@ class Endpointing(NamedTuple):
     below_peak: float = 35.0  # Frames further below the peak are never speech...
     above_floor: float = 8.0  # ...nor are those this close to the noise floor,
     always_speech: float = 15.0  # unless they are this close to the peak.
+    background: int = 25  # With this many frames at the floor, it is noise however loud it is.
     steady: float = 5.0  # Sound that rises less above its floor is background.
-    gap: int = 20
-    margin: int = 10
+    gap: int = 35
+    margin: int = 13
     shortest: int = 5
 
 
@@ -43,9 +45,12 @@ def find_endpoints(energy: Batch, settings: Endpointing | None = None) -> Endpoi
     owner = np.repeat(np.arange(len(energy)), lengths)
     level = _declicked_level(energy, owner)
     peak, floor = np.maximum.reduceat(level, firsts), _noise_floor(level, owner, energy.offsets)
-    threshold = np.clip(
-        floor + settings.above_floor, peak - settings.below_peak, peak - settings.always_speech
+    near_floor = np.add.reduceat(level < floor[owner] + _FLOOR_WIDTH_DB, firsts, dtype=np.int64)
+    highest = peak - settings.always_speech
+    highest = np.where(
+        near_floor < settings.background, highest, np.maximum(highest, (3 * floor + peak) / 4)
     )
+    threshold = np.clip(floor + settings.above_floor, peak - settings.below_peak, highest)
     threshold[peak - floor < settings.steady] = np.inf
     first, last = _strongest_runs(level - threshold[owner], owner, settings.gap)
     long_enough = last - first + 1 >= settings.shortest

@@ -14,7 +14,7 @@ from fastclust.recognition.whitening import Moments, discriminant, moments, stat
 
 MAX_STATES = 256
 N_STATES = 16
-N_CODEWORDS = 3
+N_CODEWORDS = 6
 _N_DIRECTIONS = 48
 _ALIGNMENT_ROUNDS = 2
 _LLOYD_ITERATIONS = 5
@@ -22,7 +22,9 @@ _COPIES_PER_WORD = 1200
 _COPIES_PER_RECORDING = (2, 16)
 _OWN_SHARE = 0.65  # of a state's metric that its own frames decide, given plenty of them
 _FRAMES_FOR_HALF_SHARE = 10
-_UNEVENNESS_COST = 5.0
+_UNEVENNESS_COST = 2.0
+_BACKGROUND_COST = 3.0
+_STATES_FOR_BACKGROUND = 8
 _SCORE_SCALE = 20.0
 _COSTS_AT_ONCE = 1 << 18
 
@@ -77,13 +79,28 @@ class Segmental(NamedTuple):
         tiles = pack_frames(project(features.values, self.projection))
         costs = np.empty((len(features), n_words))
         cheapest = np.full(n_frames, np.inf)
+        background = self._background(tiles, n_frames)
         step = max(1, _COSTS_AT_ONCE // (n_frames * n_states))
         for words in (slice(first, first + step) for first in range(0, n_words, step)):
             frame_costs = state_costs(tiles, n_frames, self.metrics[words], self.codebooks[words])
+            for end in (frame_costs[:, :, 0], frame_costs[:, :, -1]):
+                np.minimum(end, background, out=end)
             costs[:, words] = _word_costs(frame_costs, features.lengths).T
             np.minimum(cheapest, frame_costs.min(axis=0).min(axis=1), out=cheapest)
         excess = costs.min(axis=1) - np.add.reduceat(cheapest, features.offsets[:-1])
         return Matches(costs, np.exp(-np.maximum(excess, 0) / features.lengths / _SCORE_SCALE))
+
+    def _background(self, tiles: np.ndarray, n_frames: int) -> np.ndarray:
+        """What each frame costs as the silence or noise around a word.
+
+        The first and last states of all words have heard such frames. Sharing them keeps a loose
+        endpoint from favouring the word that happened to be recorded in similar noise.
+        """
+        n_states = self.metrics.shape[1]
+        if n_states < _STATES_FOR_BACKGROUND:
+            return np.full(n_frames, np.inf, np.float32)
+        ends = (array.take([0, -1], axis=1) for array in (self.metrics, self.codebooks))
+        return state_costs(tiles, n_frames, *ends).min(axis=0).min(axis=1) + _BACKGROUND_COST
 
     def fits(self, n_words: int, n_features: int) -> bool:
         """Whether arrays from a file make a model of this size."""

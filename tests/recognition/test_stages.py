@@ -98,7 +98,7 @@ def test_recording_features_are_trimmed_and_say_what_was_left_out(tmp_path):
     speech = recording_features([silent, tmp_path / "absent.wav", word])
     assert speech.has_speech.tolist() == [False, False, True]
     assert list(speech.errors) == [1]
-    assert 35 <= speech.series.lengths[0] <= 85
+    assert 35 <= speech.series.lengths[0] <= 90
 
 
 @pytest.mark.parametrize(
