@@ -47,22 +47,24 @@ def breathing(X, k, seed):
 def test_defaults(benchmark, data_dir, name, k, fit):
     """Each round has its own seed, so compare the mean times."""
     X = load(data_dir, name)
-    fit(*((X, k) if fit is ours else (X[:500], 5)), 0)
+    fit(X if fit is ours else X[:500], k, 0)  # Compile, or load libraries.
     inertias = []
     benchmark.group = f"hierarchical: {name}, k={k}"
     benchmark.pedantic(lambda: inertias.append(fit(X, k, len(inertias))), rounds=SEEDS)
     benchmark.extra_info.update(mean_inertia=float(np.mean(inertias)), inertias=inertias)
 
 
-@pytest.mark.parametrize("function", [fc.kmeans, fc.hierarchical_kmeans], ids=["alone", "whole"])
 @pytest.mark.parametrize(
     ("data", "k", "n_init"), [("arabic", 10, 1000), ("arabic", 10, 10_000), ("small", 3, 100_000)]
 )
-def test_many_restarts(benchmark, data_dir, data, k, n_init, function):
-    """The restarts alone, and with linkage and refinement."""
+def test_many_restarts(benchmark, data_dir, data, k, n_init):
     X = load(data_dir, "pendigits")[:150, :4] if data == "small" else load(data_dir, data)
-    function(X, k, n_init=300, random_state=0)
-    benchmark.group = f"hierarchical: {n_init} restarts, {data}"
+    fc.hierarchical_kmeans(X, k, n_init=700 if data == "small" else 210, random_state=0)
+    benchmark.group = f"hierarchical: many restarts, {data}"
     options = {"n_init": n_init, "random_state": 0}
-    result = benchmark.pedantic(function, (X, k), options, rounds=1)
-    benchmark.extra_info.update(inertia=result.inertia, process_peak_mb=peak_memory_mb())
+    result = benchmark.pedantic(fc.hierarchical_kmeans, (X, k), options, rounds=1)
+    benchmark.extra_info.update(
+        inertia=result.inertia,
+        over_restarts_alone=sum(result.seconds) / result.seconds.restarts,
+        process_peak_mb=peak_memory_mb(),
+    )
