@@ -39,7 +39,8 @@ def time_all_pairs(benchmark, library, batch):
         found = benchmark(fc.dtw_matrix, batch)
     else:
         peer, batch = dtaidistance_for(batch)
-        found = benchmark(peer.distance_matrix, batch, use_c=True, parallel=True, use_pruning=False)
+        options = {"use_c": True, "parallel": True, "use_pruning": False}
+        found = benchmark.pedantic(peer.distance_matrix, (batch,), options, rounds=2)
     error = np.max(np.abs(found - expected) / np.maximum(expected, 1e-300))
     benchmark.extra_info["largest relative difference"] = float(error)
     assert error < 1e-5

@@ -100,7 +100,10 @@ def warping_window(points: int) -> int:
 
 
 def _center(series: Ragged, inside: np.ndarray, normalizer: Normalizer, window: int) -> np.ndarray:
-    """A curve to draw for one cluster: the barycentre of members spread evenly through it."""
+    """A curve to draw for one cluster: the barycentre of members spread evenly through it.
+
+    A cluster is empty only among duplicates, and then repeats the first series.
+    """
     members = np.flatnonzero(inside) if inside.any() else np.zeros(1, np.intp)
     step = math.ceil(len(members) / _MOST_AVERAGED)
     curves = as_ragged(normalizer.on_grid(series[members[::step]], 1))

@@ -4,7 +4,7 @@ import numpy as np
 
 #: What the matrix and the libraries' copies of it take.
 BYTES_PER_PAIR = 28
-_SMALLEST_SHARE = 0.1  # of a cluster of average size
+_SMALLEST_SHARE, _LARGEST_SHARE = 0.1, 3  # of a cluster of average size
 _CORE_NEIGHBOURS = 5
 
 
@@ -25,7 +25,7 @@ def ward(distances: np.ndarray, n_clusters: int) -> np.ndarray:
 def hdbscan(distances: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
     """Labels from HDBSCAN, and which items it held to be noise.
 
-    It finds its own number of clusters; `n_clusters` only sets the smallest size. Noise takes the
+    It finds its own number of clusters; `n_clusters` only bounds their sizes. Noise takes the
     label of the nearest item that is not noise.
     """
     from sklearn.cluster import HDBSCAN
@@ -34,8 +34,13 @@ def hdbscan(distances: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndar
     smallest = max(int(_SMALLEST_SHARE * n / n_clusters), min(n // n_clusters, _CORE_NEIGHBOURS), 2)
     labels = np.full(n, -1)
     if n >= smallest:
-        core = min(smallest, _CORE_NEIGHBOURS)
-        model = HDBSCAN(smallest, min_samples=core, metric="precomputed", copy=True)
+        model = HDBSCAN(
+            smallest,
+            min_samples=min(smallest, _CORE_NEIGHBOURS),
+            max_cluster_size=_LARGEST_SHARE * n // n_clusters,
+            metric="precomputed",
+            copy=True,
+        )
         labels = model.fit_predict(distances)
     noise = labels < 0
     if noise.all():

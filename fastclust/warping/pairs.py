@@ -55,6 +55,8 @@ def _fill_matrix(
         # Within one batch, a series meets only itself and those after it.
         asked = query_order[start:] if symmetric else query_order
         work = int(lengths[start:stop].sum()) * queries.values.size
+        # A run of several tiles is within twice the budget, so it keeps its queries in one task,
+        # which `_compare` needs in order to skip those before each tile.
         step = max(1, len(queries) * 2 * budget // work)
         tasks += [
             (asked[first : first + step], order[start:stop], int(lengths[start]), lanes)

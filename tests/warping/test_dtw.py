@@ -6,6 +6,7 @@ from dtaidistance import dtw_ndim
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclust as fc
+from fastclust.warping import pairs, tiles
 from tests.naive import warping as naive
 
 WINDOWS = [None, 0, 1, 3, 10**30]
@@ -133,3 +134,11 @@ def test_a_missing_value_anywhere_is_named(window, bad):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("work_per_task", [1, 10**5, 10**6])
+def test_every_pair_is_filled_however_the_work_is_cut(work_per_task, monkeypatch):
+    for module in (pairs, tiles):
+        monkeypatch.setattr(module, "WORK_PER_TASK", work_per_task)
+    batch = random_batch(work_per_task, 150, 1, longest=12)
+    assert_allclose(fc.dtw_matrix(batch), peer_matrix(batch), rtol=1e-12)
