@@ -80,8 +80,9 @@ def _load(args: argparse.Namespace) -> tuple[np.ndarray, dict[str, Any]]:
 
 def _show(rows: list[RestartRow], title: str) -> None:
     print(printable(title), end="\n\n")
-    print_table(["restarts", *_PHASES, "total", "scikit-learn"], map(_time_cells, rows))
-    if rows[0].peer_seconds is not None:
+    peer = ["scikit-learn"] if rows[0].peer_seconds is not None else []
+    print_table(["restarts", *_PHASES, "total", *peer], map(_time_cells, rows))
+    if peer:
         print("scikit-learn does the first three phases only; ~ marks an extrapolated time.")
     print()
     header = ["restarts", "per second", "peak MB", "over 1 thread", "distances skipped", "pool"]
@@ -93,12 +94,10 @@ def _show(rows: list[RestartRow], title: str) -> None:
 
 def _time_cells(row: RestartRow) -> list[object]:
     seconds = [*(getattr(row, f"{phase}_seconds") for phase in _PHASES), row.seconds]
-    peer = row.peer_seconds and format_seconds(row.peer_seconds)
-    return [
-        row.restarts,
-        *map(format_seconds, seconds),
-        f"{peer} ~" if row.peer_extrapolated else peer,
-    ]
+    cells: list[object] = [row.restarts, *map(format_seconds, seconds)]
+    if row.peer_seconds is not None:
+        cells.append(format_seconds(row.peer_seconds) + " ~" * row.peer_extrapolated)
+    return cells
 
 
 def _cost_cells(row: RestartRow) -> list[object]:
@@ -133,9 +132,8 @@ def _draw(figure: Figure, rows: list[RestartRow], title: str) -> None:
     time, quality, memory = figure.subplots(1, 3, width_ratios=[4, 4, 3])
     counts = [row.restarts for row in rows]
     _draw_time(time, rows)
-    for outcome, label in [("median", "median restart"), ("best", "best restart")] + [
-        (outcome, outcome) for outcome in ("consensus", "refined")
-    ]:
+    for outcome in _OUTCOMES[1:]:
+        label = f"{outcome} restart" if outcome in ("median", "best") else outcome
         excesses = [_excess(row, outcome, _lowest(rows)) for row in rows]
         quality.plot(counts, excesses, "o-", markersize=4, label=label)
     quality.set_ylabel("Inertia above the lowest found (%)")

@@ -90,7 +90,8 @@ def bench_restarts(
     with progress_bar(len(counts), "restart counts", progress) as bar:
         for count in counts:
             call = partial(solve, n_init=count, progress=progress)
-            result, seconds = warm_best_of(call)
+            # The total must come from the same warm call as its phases.
+            (result, seconds), _ = warm_best_of(partial(timed, call))
             row = RestartRow(
                 restarts=count,
                 seconds=seconds,
