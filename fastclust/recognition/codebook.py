@@ -13,6 +13,7 @@ from fastclust.recognition.normalise import N_BLOCKS, with_deltas
 N_CODEWORDS = 32
 _PAPER_ITERATIONS = 30
 _RESTARTS = 10
+_BLOCK_WEIGHTS = np.array([1, 5, 12], np.float32)
 
 
 class Codebooks(NamedTuple):
@@ -34,11 +35,11 @@ class Codebooks(NamedTuple):
             ).centers
 
         size = training.n_codewords or N_CODEWORDS
-        frames = (with_deltas(series, 2).values for series in training.words)
+        frames = (_balanced(series) for series in training.words)
         return cls(np.stack([fit_codebook(rows, size, cluster) for rows in frames]))
 
     def match(self, features: Ragged) -> Matches:
-        frames = with_deltas(features, 2).values
+        frames = _balanced(features)
         costs = np.empty((len(features), len(self.codebooks)))
         for word, codebook in enumerate(self.codebooks):
             nearest = codebook[assign(frames, codebook, n_threads=1)]
@@ -49,4 +50,10 @@ class Codebooks(NamedTuple):
     def fits(self, n_words: int, n_features: int) -> bool:
         """Whether arrays from a file make a model of this size."""
         words, _, width = self.codebooks.shape
-        return words == n_words and width * N_BLOCKS == n_features * 3
+        return words == n_words and width * N_BLOCKS == n_features * len(_BLOCK_WEIGHTS)
+
+
+def _balanced(features: Ragged) -> np.ndarray:
+    """The values and two deltas, which are scaled up since a codebook sees no other order."""
+    weights = np.repeat(_BLOCK_WEIGHTS, features.n_channels // N_BLOCKS)
+    return with_deltas(features, 2).values * weights

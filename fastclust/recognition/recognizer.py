@@ -47,7 +47,7 @@ class WordRecognizer:
         series under dynamic time warping.
     random_state : int, NumPy generator or None
     n_codewords : int, optional
-        In each codebook: 6 for "segmental" and 32 for "codebook" unless given.
+        In each codebook: 8 for "segmental" and 32 for "codebook" unless given.
     n_states : int, optional
         In each word, for "segmental": 16 unless given, or fewer for very short series.
     threshold : float, optional

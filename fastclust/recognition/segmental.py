@@ -9,23 +9,24 @@ from fastclust.cluster.api import kmeans
 from fastclust.ragged import Ragged, offsets_from_lengths
 from fastclust.recognition.alignment import align
 from fastclust.recognition.examples import Matches, Training, fit_codebook
-from fastclust.recognition.states import pack_frames, state_costs
+from fastclust.recognition.states import pack_frames, poor_fit, state_costs
 from fastclust.recognition.whitening import Moments, discriminant, moments, state_metrics
 
 MAX_STATES = 256
 N_STATES = 16
-N_CODEWORDS = 6
+N_CODEWORDS = 8
 _N_DIRECTIONS = 48
 _ALIGNMENT_ROUNDS = 2
 _LLOYD_ITERATIONS = 5
 _COPIES_PER_WORD = 1200
 _COPIES_PER_RECORDING = (2, 16)
-_OWN_SHARE = 0.65  # of a state's metric that its own frames decide, given plenty of them
+_OWN_SHARE = 0.55  # of a state's metric that its own frames decide, given plenty of them
 _FRAMES_FOR_HALF_SHARE = 10
 _UNEVENNESS_COST = 2.0
 _BACKGROUND_COST = 3.0
 _STATES_FOR_BACKGROUND = 8
 _SCORE_SCALE = 20.0
+_POOR_FIT = 1.5
 _COSTS_AT_ONCE = 1 << 18
 
 
@@ -73,12 +74,13 @@ class Segmental(NamedTuple):
         """Each word costs its best alignment.
 
         The score compares the winner with the cheapest state of any word, frame by frame and in
-        any order. It is 1 if nothing could have fitted better.
+        any order. It is 1 if nothing could have fitted better. A frame far from every state
+        counts against the winner too, or a wholly foreign sound would score well.
         """
         (n_words, n_states), n_frames = self.metrics.shape[:2], len(features.values)
         tiles = pack_frames(project(features.values, self.projection))
         costs = np.empty((len(features), n_words))
-        cheapest = np.full(n_frames, np.inf)
+        cheapest = np.full(n_frames, poor_fit(self.metrics, _POOR_FIT))
         background = self._background(tiles, n_frames)
         step = max(1, _COSTS_AT_ONCE // (n_frames * n_states))
         for words in (slice(first, first + step) for first in range(0, n_words, step)):

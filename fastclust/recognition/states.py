@@ -28,9 +28,19 @@ def state_costs(
     codebooks = frozen(codebooks.reshape(len(metrics), -1, d))
     distances = np.empty((len(metrics), len(tiles) * _LANES), np.float32)
     _distances(tiles, metrics, codebooks, np.empty_like(tiles[0]), distances)
-    volumes = -2 * np.log(np.diagonal(metrics, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
-    costs = (distances[:, :n_frames] + volumes).reshape(n_words, n_states, n_frames)
+    costs = (distances[:, :n_frames] + _log_volumes(metrics)[:, None]).reshape(
+        n_words, n_states, n_frames
+    )
     return np.ascontiguousarray(costs.transpose(0, 2, 1))
+
+
+def poor_fit(metrics: np.ndarray, variance: float) -> float:
+    """The cost, in an average state, of a frame that is off by `variance` in every direction."""
+    return float(_log_volumes(metrics).mean()) + variance * metrics.shape[-1]
+
+
+def _log_volumes(metrics: np.ndarray) -> np.ndarray:
+    return -2 * np.log(np.diagonal(metrics, axis1=-2, axis2=-1)).sum(axis=-1)
 
 
 @kernel
