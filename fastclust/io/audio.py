@@ -38,7 +38,10 @@ def read_audio(
         raise ValueError(f"{name}: sample {np.isfinite(samples).argmin()} is NaN or infinite")
     if rate is None or rate == stored_rate:
         return samples, stored_rate
-    return soxr.resample(samples, stored_rate, rate), rate
+    samples = soxr.resample(samples, stored_rate, rate)
+    if not np.isfinite(samples).all():
+        raise ValueError(f"{name}: its samples are too large to resample; it may be damaged")
+    return samples, rate
 
 
 def _read_mono(file: soundfile.SoundFile, name: str, max_seconds: float | None) -> np.ndarray:

@@ -72,18 +72,20 @@ def test_a_file_cut_at_any_byte_gives_its_audio_or_an_error(tmp_path, container)
 def test_what_is_not_usable_audio_is_named(tmp_path):
     soundfile.write(tmp_path / "nan.wav", [0, np.nan], 8000, "FLOAT")
     soundfile.write(tmp_path / "long.wav", TONE, 1)
+    soundfile.write(tmp_path / "huge.wav", TONE * 3e38, 16000, "FLOAT")
     (tmp_path / "text.wav").write_text("not audio")
     (tmp_path / "empty.wav").touch()
     (tmp_path / "sound.raw").touch()
     (tmp_path / "folder").mkdir()
     causes = {"nan.wav": "sample 1", "long.wav": "limit", "text.wav": "not audio"}
     causes |= {"empty.wav": "is empty", "sound.raw": "rate", "folder": "a folder"}
+    causes["huge.wav"] = "too large"
     if hasattr(os, "mkfifo"):
         os.mkfifo(tmp_path / "pipe")
         causes["pipe"] = "pipe"
     for name, cause in causes.items():
         with pytest.raises(ValueError, match=f"{name}: .*{cause}"):
-            fc.read_audio(tmp_path / name, max_seconds=60)
+            fc.read_audio(tmp_path / name, rate=8000, max_seconds=60)
     with pytest.raises(FileNotFoundError, match="absent"):
         fc.read_audio(tmp_path / "absent.wav")
 
