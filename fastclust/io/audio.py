@@ -56,6 +56,8 @@ def _read_mono(file: soundfile.SoundFile, name: str, max_seconds: float | None) 
         n_frames += len(block)
         if max_seconds is not None and n_frames > max_seconds * file.samplerate:
             raise ValueError(f"{name}: longer than the limit of {max_seconds:g} seconds")
+        if not n_frames and file.format == "OGG":
+            raise ValueError(f"{name}: cannot read audio: empty, or cut off in its first page")
         if len(block) < block_frames:
             return np.concatenate(blocks)
 

@@ -69,6 +69,14 @@ def test_a_file_cut_at_any_byte_gives_its_audio_or_an_error(tmp_path, container)
     assert longest == 59 or container == "FLAC"
 
 
+def test_an_ogg_file_cut_before_any_audio_is_not_mistaken_for_silence(tmp_path):
+    path = tmp_path / "cut.ogg"
+    soundfile.write(path, TONE, 8000)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(ValueError, match="cut off"):
+        fc.read_audio(path)
+
+
 def test_what_is_not_usable_audio_is_named(tmp_path):
     soundfile.write(tmp_path / "nan.wav", [0, np.nan], 8000, "FLOAT")
     soundfile.write(tmp_path / "long.wav", TONE, 1)
