@@ -191,12 +191,15 @@ class Fitter:
         random_state: int | None = None,
         inputs: Inputs | None = None,
         progress: bool = False,
+        client: Any = None,
     ) -> None:
         self.inputs = inputs or Inputs.of(data)
         self.method = _checked_method(method, self.inputs.kind)
         self.scaling = Scaling.fit(values_of(data)) if standardize else None
         self.items = scaled_items(data, self.scaling)
-        self.random_state, self.progress = random_state, progress
+        self.random_state, self.progress, self.client = random_state, progress, client
+        if client is not None and self.inputs.kind != "table":
+            raise ValueError("a Dask cluster can take the restarts of a table, but not of series")
 
     def fit(self, k: int) -> Fit:
         if isinstance(self.items, Ragged):
@@ -212,7 +215,11 @@ class Fitter:
             ):  # Its embedding, and so its inertia, changes with k.
                 inertia = _spread(found.model.normalizer.transform(self.items), found.labels)
             return Fit(found.labels, inertia, found.features, clustering)
-        options: dict[str, Any] = {"random_state": self.random_state, "progress": self.progress}
+        options: dict[str, Any] = {
+            "random_state": self.random_state,
+            "progress": self.progress,
+            "client": self.client,
+        }
         if self.method == "kmeans":
             result: Any = kmeans(self.items, k, n_init=_KMEANS_RESTARTS, **options)
         else:

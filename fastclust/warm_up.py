@@ -17,6 +17,7 @@ def _tables(*widths: int) -> Iterator[np.ndarray]:
 
 def _cluster(X: Any) -> None:
     centers = fc.hierarchical_kmeans(X, 40, n_init=2, random_state=0).centers
+    fc.hierarchical_kmeans(X, 40, n_init=2, linkage="average", refine=False, random_state=0)
     fc.kmeans(X, 40, init="random", n_init=1, random_state=0)
     fc.assign(X[:1], centers)
     distances(X, centers)
@@ -44,6 +45,8 @@ def _series() -> None:
         for method in ("rational", "linear", "exact"):
             fc.stretch(batch, method=method)
         fc.dtw(batch[0], batch[1])
+        fc.dtw(batch[0], batch[1], return_path=True)
+        fc.dtw_matrix(batch[:2])
         fc.dtw_matrix(batch)
         fc.dtw_kmeans(batch, 3, random_state=0)
         fc.cluster_series(batch, 3, random_state=0).model.predict(batch)

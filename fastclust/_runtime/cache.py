@@ -81,7 +81,8 @@ class KernelCache(caching.NullCache):
 @functools.cache
 def _read_module(module: str) -> tuple[bytes, list[str]]:
     """A module's source, and the names that it imports from fastclust at its top level."""
-    path = _PACKAGE_PARENT.joinpath(*module.split(".")).with_suffix(".py")
+    path = _PACKAGE_PARENT.joinpath(*module.split("."))
+    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     if not path.is_file():
         return b"", []
     source = path.read_bytes()

@@ -5,10 +5,16 @@ from collections.abc import Collection
 from typing import Any
 
 
-def check_count(value: Any, name: str, least: int = 1) -> int:
-    """`value` as a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+def check_count(value: Any, name: str, least: int = 1, most: int = 2**62) -> int:
+    """`value` as a whole number from `least` to `most`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | numbers.Integral)
+        or int(value) < least
+    ):
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if int(value) > most:
+        raise ValueError(f"{name} must be at most {most:,}, not {value:,}")
     return int(value)
 
 

@@ -19,11 +19,37 @@ from numba.extending import lower_builtin
 class _Unoptimised(codegen.JITCodeLibrary):
     """LLVM code that exists only to be linked into its callers."""
 
+    def _optimize_functions(self, _module: Any) -> None:
+        pass
+
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _Whole(codegen.JITCodeLibrary):
+    """A kernel and its own copy of every helper, whose unused arguments LLVM can then drop."""
+
+    def _optimize_functions(self, _module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        manager, builder = self._codegen._module_pass_manager()
+        manager.run(self._final_module, builder)
+
+
+class KernelCompiler(compiler.Compiler):
+    """numba's usual pipeline, into a library that is optimised once."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Whole(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 @functools.cache
@@ -33,7 +59,10 @@ def _translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline:
     flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inline
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _Unoptimised(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+    result = compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+    if not inline:
+        library.get_function(result.fndesc.mangled_name).add_function_attribute("noinline")
+    return result
 
 
 def _plain(argument: Any) -> Any:

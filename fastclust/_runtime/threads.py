@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 MAX_THREADS = 1024
+_CGROUP = Path("/sys/fs/cgroup")
 _alone = contextvars.ContextVar("fastclust_one_thread", default=False)
 
 
@@ -39,7 +40,7 @@ def one_thread() -> Iterator[None]:
 
 def _usable_cores() -> int:
     visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(visible or 1, cpu_quota(Path("/sys/fs/cgroup")))
+    return min(visible or 1, cpu_quota(_CGROUP))
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fastclust.cli import bench, series_input
 from fastclust.cli.options import positive_int
 from fastclust.cli.output import format_seconds, print_table, printable
+from fastclust.cli.scheduler import add_scheduler_argument
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-k", "--k", type=positive_int, default=10, help="number of clusters (default: 10)")
     add("--runs", type=positive_int, default=20, help="K-means runs per interval (default: 20)")
     add("--no-peer", action="store_true", help="leave out SciPy and scikit-learn")
+    add_scheduler_argument(parser)
     series_input.add_arguments(parser)
 
 
@@ -44,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
         seed=args.seed,
         n_threads=args.threads,
         progress=True,
+        client=args.client,
     )
     return bench.report(
         args,

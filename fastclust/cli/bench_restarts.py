@@ -10,6 +10,7 @@ from fastclust.cli import bench
 from fastclust.cli.options import positive_int
 from fastclust.cli.output import format_seconds, note, print_table, printable
 from fastclust.cli.reading import add_reading_arguments, reading_options
+from fastclust.cli.scheduler import add_scheduler_argument
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--init", default="k-means++", help="k-means++ (default) or random")
     add("--linkage", default="ward", help="ward (default), average, centroid, complete or single")
     add("--no-peer", action="store_true", help="leave out scikit-learn")
+    add_scheduler_argument(parser)
     add_reading_arguments(parser)
 
 
@@ -51,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
         seed=args.seed,
         n_threads=args.threads,
         progress=True,
+        client=args.client,
     )
     title = "{name}: {rows:,}×{columns}, k={k}, {init} starts, {linkage} linkage"
     title = title.format(**data, **settings)

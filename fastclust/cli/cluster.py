@@ -14,6 +14,7 @@ from fastclust.cli.assignments import Assignments, add_out_argument
 from fastclust.cli.options import output_path
 from fastclust.cli.output import note
 from fastclust.cli.reading import add_reading_arguments, reading_options
+from fastclust.cli.scheduler import add_scheduler_argument
 
 if TYPE_CHECKING:
     from fastclust.io.records import SeriesSet, Table
@@ -46,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_out_argument(parser)
     add("--model", type=output_path, metavar="FILE", help="save the clustering, for predict")
     add("--report", type=output_path, metavar="FILE", help="write a self-contained HTML page")
+    add_scheduler_argument(parser)
     add_reading_arguments(parser)
 
 
@@ -84,6 +86,7 @@ def run(args: argparse.Namespace) -> int:
         random_state=args.seed,
         inputs=described,
         progress=True,
+        client=args.client,
     )
     notes = [*data.notes, *_advice(data, args.standardize)]
     ks = _feasible(args.k, len(data.ids), notes)

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, NoReturn
 from fastclust import __version__
 from fastclust.cli.options import add_shared_arguments
 from fastclust.cli.output import note
+from fastclust.cli.scheduler import connected
 
 
 class Command(NamedTuple):
@@ -104,7 +105,8 @@ def _run(argv: list[str]) -> int:
             module.add_arguments(subparser)
             add_shared_arguments(subparser, seeded=command.seeded)
     args = parser.parse_args(argv or ["--help"])
-    return module.run(args)
+    with connected(args) as args.client:
+        return module.run(args)
 
 
 def _one_line(error: BaseException | str) -> str:

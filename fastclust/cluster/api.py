@@ -8,13 +8,13 @@ from fastclust._runtime.threads import thread_count
 from fastclust.cluster.blocks.source import lies_in_blocks, open_source
 from fastclust.cluster.checks import as_matrix, check_centers, check_weights, unit_length
 from fastclust.cluster.distances import all_distances, own_squares
+from fastclust.cluster.framing import scale_for, scale_for_centers
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Matrix, Sparse
 from fastclust.cluster.opening import open_problem
-from fastclust.cluster.packing import scale_for, scale_for_centers
 from fastclust.cluster.problem import true_inertia
 from fastclust.cluster.restarts import KMeansResult, run_restarts
-from fastclust.cluster.rules import RandomState, draw_seed
+from fastclust.cluster.rules import RandomState, draw_seed, warn_if_few
 
 
 def kmeans(
@@ -64,16 +64,22 @@ def kmeans(
         n_threads=n_threads,
         client=client,
     ) as problem:
-        return run_restarts(
+        result = run_restarts(
             problem, n_clusters, init=init, n_init=n_init, seed=seed, progress=progress
         )
+    warn_if_few(result.n_found, n_clusters)
+    return result
 
 
 def _fixed(centers: Any, n_columns: int, metric: str) -> np.ndarray:
     values = check_centers(centers, n_columns, "centers")
     if values.ndim != 2:
         raise ValueError(f"centers must be 2-D (clusters, columns), but has shape {values.shape}")
-    return unit_length(values.astype(np.float64), "centers") if metric == "cosine" else values
+    if metric == "euclidean":
+        return values
+    # Fitted centres are used as they are: rounding them again could change a label.
+    unit = unit_length(values.astype(np.float64), "centers")
+    return values if np.allclose(values, unit, 8 * np.finfo(values.dtype).eps, 0) else unit
 
 
 def _against(X: Any, centers: Any, metric: str) -> tuple[Matrix, np.ndarray]:

@@ -8,10 +8,11 @@ import numpy as np
 from fastclust._runtime.checks import check_choice
 from fastclust.cluster import rules
 from fastclust.cluster.linkage import LINKAGES, PAIRWISE_LINKAGES
+from fastclust.cluster.opening import open_problem
 from fastclust.cluster.pool import CenterPool
 from fastclust.cluster.problem import Problem, Run
 from fastclust.cluster.refine import better, merged_start, refine_run
-from fastclust.cluster.restarts import Profile, Restarts, run_restarts
+from fastclust.cluster.restarts import Profile, Restartable, Restarts, run_restarts
 
 DEFAULT_RESTARTS = 5
 #: The linkages that keep all pairs need half a gigabyte for this many clusters.
@@ -35,6 +36,7 @@ class HierarchicalResult(NamedTuple):
     n_iter: int
     restarts: Restarts
     profile: Profile
+    n_found: int
     consensus_inertia: float
     reduced: bool
     seconds: StageSeconds
@@ -55,6 +57,7 @@ def hierarchical_kmeans(
     random_state: rules.RandomState = None,
     n_threads: int | None = None,
     progress: bool = False,
+    client: Any = None,
 ) -> HierarchicalResult:
     """Run K-means `n_init` times, merge all their centres into `n_clusters`, and run once more.
 
@@ -72,28 +75,31 @@ def hierarchical_kmeans(
         true if the pooled centres were too many (over 2,048) for exact linkage and were first
         reduced to weighted representatives; and the `seconds` of each stage.
     """
-    problem = Problem(
+    with open_problem(
         X,
         sample_weight=sample_weight,
         metric=metric,
         max_iter=max_iter,
         tol=tol,
         n_threads=n_threads,
-    )
-    return find_consensus(
-        problem,
-        n_clusters,
-        init=init,
-        n_init=DEFAULT_RESTARTS if isinstance(init, str) and n_init == "auto" else n_init,
-        linkage=linkage,
-        refine=refine,
-        seed=rules.draw_seed(random_state),
-        progress=progress,
-    )
+        client=client,
+    ) as problem:
+        result = find_consensus(
+            problem,
+            n_clusters,
+            init=init,
+            n_init=DEFAULT_RESTARTS if isinstance(init, str) and n_init == "auto" else n_init,
+            linkage=linkage,
+            refine=refine,
+            seed=rules.draw_seed(random_state),
+            progress=progress,
+        )
+    rules.warn_if_few(result.n_found, n_clusters)
+    return result
 
 
 def find_consensus(
-    problem: Problem,
+    problem: Restartable,
     n_clusters: int,
     *,
     init: Any,
@@ -120,14 +126,15 @@ def find_consensus(
         problem, k, init=init, n_init=n_init, seed=seed, progress=progress, on_batch=collect
     )
     restarted = time.perf_counter() - pooling
-    run = consensus = problem.run(merged_start(problem, *pool.points(), k, linkage))
+    run = consensus = problem.run(merged_start(problem.metric, *pool.points(), k, linkage))
     linked = time.perf_counter()
     if refine:
-        best_restart = Run(best.centers, best.labels, best.inertia, best.n_iter)
-        run = refine_run(problem, better(best_restart, consensus), seed, progress)
+        run = better(Run(*best[:4], best.n_found), consensus)
+        if isinstance(problem, Problem):  # Moving centres needs every row at hand.
+            run = refine_run(problem, run, seed, progress)
     seconds = StageSeconds(restarted - began, linked - restarted, time.perf_counter() - linked)
     return HierarchicalResult(
-        *run, best.restarts, best.profile, consensus.inertia, pool.reduced, seconds
+        *run[:4], best.restarts, best.profile, run.n_found, consensus.inertia, pool.reduced, seconds
     )
 
 

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import kernel
+from fastclust._runtime.jit import frozen, kernel
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.threads import share_ranges
 from fastclust.cluster import plan
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.distances import exact_squares
+from fastclust.cluster.framing import choose_frame
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import Matrix, Sparse
-from fastclust.cluster.packing import choose_frame
 from fastclust.cluster.screens import (
     TRUSTED,
     Centers,
@@ -86,7 +86,7 @@ def label_rows(
     if isinstance(matrix, Sparse):
         offset, scale = np.zeros(d), matrix.scale
     else:
-        offset, scale, _ = choose_frame(values, kind)
+        offset, scale, _ = choose_frame(frozen(np.ascontiguousarray(values)), kind, 256)
         scale *= _ROOM_FOR_FAR_ROWS
     group_bits, block, cycles = plan.for_labelling(matrix, k)
     first_screen = new_screen(kind, matrix, offset, scale, block)

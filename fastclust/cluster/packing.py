@@ -8,13 +8,12 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.threads import run_ranges
+from fastclust._runtime.threads import share_ranges
 from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite
+from fastclust.cluster.framing import choose_frame, magnitude, scale_for
 from fastclust.cluster.matrix import LANES, Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
-    TYPICAL,
-    Direct,
     Frame,
     Scattered,
     Screen,
@@ -23,11 +22,8 @@ from fastclust.cluster.screens import (
     pack,
 )
 
-_SAMPLE = 1024
-_FEW = 15
-_SHORT_ROW = 32
+_SAMPLE = 512
 _CACHED_VALUES = 4096
-_MODERATE = 2.0**200
 _EXACT_PEAK = 2.0**400  # leaves room to square and sum above, and far more below
 
 
@@ -36,35 +32,6 @@ class Survey(NamedTuple):
     smallest: np.ndarray  # and the smallest but zero among a few of its values
     mean: np.ndarray
     variance: float  # the mean over the columns, in the matrix's scale
-
-
-def scale_for(peak: float, target: float = TYPICAL) -> float:
-    """The power of two that brings `peak` just under `target`."""
-    return math.ldexp(1.0, min(math.frexp(target)[1] - 1 - math.frexp(peak)[1], 1000))
-
-
-def scale_for_centers(peak: float) -> float:
-    """A scale for measuring unseen dense rows against centres whose largest value is `peak`."""
-    if _MODERATE**-1 < peak < _MODERATE or peak == 0:
-        return 1.0
-    return scale_for(peak, _MODERATE if peak > 1 else _MODERATE**-1)
-
-
-def choose_frame(sample: np.ndarray, kind: type) -> tuple[np.ndarray, float, np.ndarray]:
-    """An offset and a scale that suit a sample of rows, and a few of its values, sorted.
-
-    They affect speed alone. The offset is the mean, unless an outlier drags that from the rest.
-    """
-    few = np.sort(sample[:: len(sample) // _FEW + 1], axis=0)
-    trim = min(len(few) // 3, 2)
-    with np.errstate(all="ignore"):
-        mean = np.add.reduce(sample, axis=0, dtype=np.float64) / len(sample)
-        offset = np.minimum(np.maximum(mean, few[trim]), few[-1 - trim])
-        spread = float(np.abs(sample[:: len(sample) // 128 + 1] - offset).max())
-    scale = scale_for(spread or float(np.abs(offset).max()))
-    if kind is Direct and offset.size <= _SHORT_ROW:
-        offset = offset[None].repeat(WIDTH, axis=0).reshape(-1)
-    return offset, scale, few
 
 
 @inline
@@ -82,7 +49,7 @@ def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np
                 centred = simd.select(simd.lane_numbers(LANES) < count, centred, 0)
             total += centred
             squares += centred * centred
-            peak = simd.maximum(peak, simd.maximum(x, 0 - x))
+            peak = simd.maximum(peak, magnitude(x))
         simd.store(columns, i, total)
         simd.store(columns, columns.shape[1] + i, peak)
     return simd.total(squares)
@@ -91,14 +58,33 @@ def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np
 @kernel
 def _pack_and_survey(
     screen: Screen, matrix: Dense, start: int, stop: int, columns: np.ndarray, buffer: np.ndarray
-) -> float:
-    d, squares = matrix.n_columns, 0.0
+) -> None:
+    """The summed squares go in the last of the sums, which no column uses."""
+    d = matrix.n_columns
     step = WIDTH * max(_CACHED_VALUES // (WIDTH * d), 1)
     for first in range(start, stop, step):
         last = min(first + step, stop)
         pack(screen, matrix, (first, last), first, buffer)
-        squares += _survey(screen.frame, matrix.values, first * d, last * d, columns)
-    return squares
+        squares = _survey(screen.frame, matrix.values, first * d, last * d, columns)
+        columns[0, columns.shape[1] - 1] += squares
+
+
+@kernel
+def _conclude(
+    chunks: np.ndarray, offset: np.ndarray, scale: float, n_rows: int, out: np.ndarray
+) -> tuple[float, float]:
+    """Write each column's mean and peak. Returns the highest peak, and the variance in the frame."""
+    d, squares, highest = out.shape[1], 0.0, 0.0
+    for chunk in range(chunks.shape[0]):
+        squares += chunks[chunk, 0, chunks.shape[2] - 1] / n_rows
+    for column in range(d):
+        mean = peak = 0.0
+        for chunk in range(chunks.shape[0]):
+            for at in range(column, offset.size, d):
+                mean, peak = mean + chunks[chunk, 0, at] / n_rows, max(peak, chunks[chunk, 1, at])
+        out[0, column], out[1, column] = offset[column] + mean / scale, peak
+        squares, highest = squares - mean * mean, max(highest, peak)
+    return highest, abs(squares) / d
 
 
 @kernel
@@ -110,41 +96,35 @@ def pack_rows(matrix: Matrix, n_threads: int) -> tuple[Matrix, Screen, Survey]:
     """Pack every row, check that all are finite, and give the matrix its scale."""
     if isinstance(matrix, Sparse):
         return _pack_sparse(matrix)
-    n, kind = matrix.n_rows, plan.screen_kind(matrix)
-    offset, scale, few = choose_frame(matrix.values[:: n // min(_SAMPLE, n // 8 + 64) + 1], kind)
-    screen, peaks, mean, variance = _pack_dense(matrix, kind, offset, scale, n_threads)
-    peak = float(peaks.max())
+    n, d, kind = matrix.n_rows, matrix.n_columns, plan.screen_kind(matrix)
+    offset, scale, smallest = choose_frame(matrix.values, kind, min(_SAMPLE, n // 8 + 64))
+    columns = np.empty((2, d))
+    screen, peak, variance = _pack_dense(
+        matrix, new_screen(kind, matrix, offset, scale, n), columns, n_threads
+    )
     if not (peak <= MAX_MAGNITUDE and variance < math.inf):
         check_finite(matrix)
         scale = scale_for(peak)  # The sample missed a value so large that its square overflowed.
-        screen, peaks, mean, variance = _pack_dense(matrix, kind, offset, scale, n_threads)
-    matrix = matrix._replace(scale=scale_for(peak, _EXACT_PEAK))
-    smallest = np.abs(few).min(axis=0, where=few != 0, initial=np.inf)
-    variance = (variance**0.5 / scale * matrix.scale) ** 2
-    return matrix, screen, Survey(peaks, smallest, offset[: mean.size] + mean / scale, variance)
+        screen, peak, variance = _pack_dense(
+            matrix, new_screen(kind, matrix, offset, scale, n), columns, n_threads
+        )
+    exact = scale_for(peak, _EXACT_PEAK)
+    survey = Survey(columns[1], smallest, columns[0], (variance**0.5 / scale * exact) ** 2)
+    return Dense(matrix.values, n, d, exact), screen, survey
 
 
 def _pack_dense(
-    matrix: Dense, kind: type, offset: np.ndarray, scale: float, n_threads: int
-) -> tuple[Screen, np.ndarray, np.ndarray, float]:
-    n, d = matrix.n_rows, matrix.n_columns
-    screen = new_screen(kind, matrix, offset, scale, n)
-    grain = WIDTH * -(-max(n // 64, 2**17 // d, 64) // WIDTH)
-    n_chunks = -(-n // grain)
-    columns = np.zeros((n_chunks, 2, offset.size + LANES))
-    squares = [0.0] * n_chunks
+    matrix: Dense, screen: Screen, columns: np.ndarray, n_threads: int
+) -> tuple[Screen, float, float]:
+    n, frame = matrix.n_rows, screen.frame
+    grain = WIDTH * -(-max(n // 64, 2**17 // matrix.n_columns, 64) // WIDTH)
+    chunks = np.zeros((-(-n // grain), 2, frame.offset.size + LANES))
 
-    def work(start: int, stop: int) -> None:
-        chunk, buffer = start // grain, new_buffer(screen)
-        squares[chunk] = _pack_and_survey(screen, matrix, start, stop, columns[chunk], buffer)
+    def work(_thread: int, start: int, stop: int) -> None:
+        _pack_and_survey(screen, matrix, start, stop, chunks[start // grain], new_buffer(screen))
 
-    run_ranges(work, n, n_threads, grain=grain)
-    by_column = columns[:, :, : offset.size].reshape(n_chunks, 2, -1, d)
-    mean, variance = np.zeros(d), sum(squares) / n
-    if variance < math.inf:
-        mean = np.add.reduce(by_column[:, 0], axis=(0, 1)) / n
-        variance = max(variance - float(np.add.reduce(mean * mean)), 0) / d
-    return screen, by_column[:, 1].max(axis=(0, 1)), mean, variance
+    share_ranges(work, n, n_threads, grain)
+    return screen, *_conclude(chunks, frame.offset, frame.scale, n, columns)
 
 
 def _pack_sparse(matrix: Sparse) -> tuple[Matrix, Screen, Survey]:

@@ -26,6 +26,7 @@ class Run(NamedTuple):
     labels: np.ndarray
     inertia: float
     n_iter: int
+    n_found: int  # the clusters that hold rows
 
 
 def true_inertia(scaled: Any, scale: float, weight_exponent: int, metric: str) -> Any:
@@ -50,10 +51,7 @@ class Problem:
         tol: float = 1e-4,
         n_threads: int | None = None,
     ) -> None:
-        self.max_iter, self.tol = (
-            rules.check_count("max_iter", max_iter),
-            rules.check_tolerance(tol),
-        )
+        self.max_iter, self.tol = rules.check_stopping(max_iter, tol)
         self.metric, self.n_threads, self._X = metric, thread_count(n_threads), X
         matrix = as_matrix(X, metric)
         self.n_rows, self.n_columns, self.dtype = (
@@ -122,7 +120,8 @@ class Problem:
         batch = new_batch(crew, starts, self.max_iter if max_iter is None else max_iter, threshold)
         crew.run(batch)
         inertia = float(self.true_inertia(batch.inertia[0]))
-        return Run(starts[0].astype(self.dtype), crew.best.labels, inertia, int(batch.n_iter[0]))
+        centers, n_found = starts[0].astype(self.dtype), int(np.count_nonzero(crew.best.used))
+        return Run(centers, crew.best.labels, inertia, int(batch.n_iter[0]), n_found)
 
     def run_span(
         self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]

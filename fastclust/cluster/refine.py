@@ -61,11 +61,11 @@ def better(holder: Run, challenger: Run) -> Run:
 
 
 def merged_start(
-    problem: Problem, centers: np.ndarray, weights: np.ndarray, k: int, linkage: str = "ward"
+    metric: str, centers: np.ndarray, weights: np.ndarray, k: int, linkage: str = "ward"
 ) -> np.ndarray:
     """A start of `k` centres: the means of the groups into which linkage merges `centers`."""
     means, groups = link(centers, weights, k, linkage)
-    if problem.metric == "cosine":
+    if metric == "cosine":
         for group in np.flatnonzero(~means.any(axis=1)):  # Opposite directions have no mean.
             means[group] = centers[groups == group][0]
     return means
@@ -106,7 +106,7 @@ def _merge_closest(problem: Problem, run: Run, n_clusters: int) -> np.ndarray:
     masses = np.bincount(run.labels, problem.weights, len(run.centers))
     # An empty cluster merges first, and for nothing.
     shares = np.maximum(masses / masses.max(), 1e-30)
-    return merged_start(problem, run.centers, shares, n_clusters)
+    return merged_start(problem.metric, run.centers, shares, n_clusters)
 
 
 def _drop_least_useful(problem: Problem, run: Run, n_clusters: int) -> np.ndarray:

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from fastclust._runtime.checks import check_count
 from fastclust._runtime.progress import progress_bar
 from fastclust.cluster import rules
 from fastclust.cluster.checks import check_starts
+from fastclust.cluster.problem import Run
 from fastclust.cluster.spans import Span, Tally
 
 #: Every restart's centres are kept while they fit in this many bytes.
@@ -30,6 +32,8 @@ class Restartable(Protocol):
         self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]
     ) -> Span:
         """Run some restarts, from a seeding method or from their own stack of starts."""
+
+    def run(self, start: Any) -> Run: ...
 
     def labels(self, centers: np.ndarray) -> Any: ...
 
@@ -62,6 +66,7 @@ class KMeansResult(NamedTuple):
     n_iter: int
     restarts: Restarts
     profile: Profile
+    n_found: int  # the clusters that hold rows
 
 
 def run_restarts(
@@ -99,7 +104,6 @@ def run_restarts(
             if on_batch:
                 on_batch(first, span.centers, inertia[part])
 
-    rules.warn_if_few(n_found, k)
     return KMeansResult(
         centers,
         problem.labels(centers) if labels is None else labels,
@@ -107,6 +111,7 @@ def run_restarts(
         int(n_iter[best]),
         Restarts(span.centers if keep else None, inertia, n_iter),
         _profile(Tally.total(tallies), seconds),
+        n_found,
     )
 
 
@@ -116,7 +121,7 @@ def _check_init(problem: Restartable, k: int, init: Any, n_init: int | str) -> t
     starts = check_starts(init, problem.n_columns, problem.metric)
     if starts.shape[1] != k:
         raise ValueError(f"init holds {starts.shape[1]} centres, but n_clusters is {k}")
-    if n_init != "auto" and rules.check_count("n_init", n_init) != len(starts):
+    if n_init != "auto" and check_count(n_init, "n_init") != len(starts):
         message = f"n_init={n_init} is ignored: init holds the starts of {len(starts)} restart(s)"
         warnings.warn(message, RuntimeWarning, stacklevel=4)
     return starts, len(starts)

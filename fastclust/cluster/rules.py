@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 
+from fastclust._runtime.checks import check_count
 from fastclust._runtime.jit import inline
 
 RandomState = int | np.random.RandomState | np.random.Generator | None
@@ -21,28 +22,17 @@ class FewClustersWarning(UserWarning):
     """Fewer clusters hold rows than were asked for."""
 
 
-def check_count(name: str, value: object, most: float = 2**62) -> int:
-    """A whole number from 1 to `most`, as an int."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be a whole number of 1 or more, not {value!r}")
-    if value < 1:
-        raise ValueError(f"{name} must be a whole number of 1 or more, not {value}")
-    if value > most:
-        raise ValueError(f"{name} must be at most {most:,}, not {value:,}")
-    return int(value)
-
-
 def check_clusters(n_clusters: object, n_rows: int) -> int:
-    k = check_count("n_clusters", n_clusters, MAX_CLUSTERS)
+    k = check_count(n_clusters, "n_clusters", most=MAX_CLUSTERS)
     if k > n_rows:
         raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}: too few rows")
     return k
 
 
-def check_tolerance(tol: float) -> float:
+def check_stopping(max_iter: int, tol: float) -> tuple[int, float]:
     if not isinstance(tol, float | numbers.Real) or not 0 <= tol < math.inf:
         raise ValueError(f"tol must be a finite number of 0 or more, not {tol!r}")
-    return float(tol)
+    return check_count(max_iter, "max_iter"), float(tol)
 
 
 def restart_count(init: str, n_init: int | str) -> int:
@@ -51,7 +41,7 @@ def restart_count(init: str, n_init: int | str) -> int:
         raise ValueError(f"init must be 'k-means++', 'random' or an array of starts, not {init!r}")
     if n_init == "auto":
         return 1 if init == "k-means++" else 10
-    return check_count("n_init", n_init, MAX_RESTARTS)
+    return check_count(n_init, "n_init", most=MAX_RESTARTS)
 
 
 def trial_count(n_clusters: int) -> int:
@@ -85,10 +75,10 @@ def finished(iteration: int, max_iter: int, shift: float, threshold: float) -> b
     return iteration >= max_iter or (iteration > 0 and shift <= threshold)
 
 
-def warn_if_few(found: int, n_clusters: int) -> None:
+def warn_if_few(found: int, n_clusters: int, category: type[Warning] = FewClustersWarning) -> None:
     if found < n_clusters:
         message = (
             f"Number of distinct clusters ({found}) found smaller than n_clusters ({n_clusters})."
             " Possibly due to duplicate points in X."
         )
-        warnings.warn(message, FewClustersWarning, stacklevel=3)
+        warnings.warn(message, category, stacklevel=3)

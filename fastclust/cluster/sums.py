@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import by_kind, inline, subroutine
+from fastclust._runtime.jit import by_kind, inline, kernel, subroutine
 from fastclust._runtime.simd import aligned
 from fastclust.cluster.matrix import LANES, Dense, Sparse, padded_width
 from fastclust.cluster.packing import Survey
@@ -33,18 +33,28 @@ def grid_for(survey: Survey, n_rows: int, dtype: np.dtype, lightest: float) -> n
 
     Weights run from `lightest` to at most 1.
     """
-    peaks = survey.peaks
-    above = np.frexp(peaks)[1]
-    span = int((above - np.frexp(np.minimum(survey.smallest, peaks))[1]).max())
-    precision = (24 if dtype.itemsize == 4 else 53) + max(span - 10, 2)
+    precision = 24 if dtype.itemsize == 4 else 53
     if lightest < 1:
         precision += 16 - math.frexp(lightest)[1]
-    headroom = n_rows.bit_length()
-    bits = 51 - headroom
-    n_limbs = min(math.ceil(precision / bits), _MAX_LIMBS)
-    exponents = np.ones(padded_width(peaks.size), np.intc)
-    exponents[: peaks.size] = above
-    return np.ldexp([[3.0 * 2.0 ** (headroom - bits * limb)] for limb in range(n_limbs)], exponents)
+    grid = np.empty((_MAX_LIMBS, padded_width(survey.peaks.size)))
+    return grid[: _fill_grid(survey.peaks, survey.smallest, n_rows.bit_length(), precision, grid)]
+
+
+@kernel
+def _fill_grid(
+    peaks: np.ndarray, smallest: np.ndarray, headroom: int, precision: int, grid: np.ndarray
+) -> int:
+    """Returns the number of limbs. `headroom` bits let every row's value be summed."""
+    bits, span = 51 - headroom, 0
+    for column in range(peaks.size):
+        least = min(smallest[column], peaks[column])
+        span = max(span, math.frexp(peaks[column])[1] - math.frexp(least)[1])
+    n_limbs = min((precision + max(span - 10, 2) + bits - 1) // bits, grid.shape[0])
+    for column in range(grid.shape[1]):
+        above = math.frexp(peaks[column] if column < peaks.size else 1.0)[1]
+        for limb in range(n_limbs):
+            grid[limb, column] = math.ldexp(3.0, above + headroom - bits * limb)
+    return n_limbs
 
 
 def new_sums(grid: np.ndarray, n_clusters: int, n_parts: int) -> Sums:

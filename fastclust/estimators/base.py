@@ -1,5 +1,6 @@
 """What the two K-means estimators share: scikit-learn's checks, attributes and methods."""
 
+import copy
 import warnings
 from abc import ABC, abstractmethod
 from numbers import Integral, Real
@@ -19,8 +20,11 @@ from sklearn.utils._param_validation import Interval, StrOptions, validate_param
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.cluster.api import assign, distances, inertia
-from fastclust.cluster.problem import Problem
-from fastclust.cluster.rules import FewClustersWarning, check_clusters, draw_seed
+from fastclust.cluster.blocks.source import lies_in_blocks
+from fastclust.cluster.checks import check_shape, float_type
+from fastclust.cluster.opening import open_problem
+from fastclust.cluster.restarts import Restartable
+from fastclust.cluster.rules import check_clusters, draw_seed, warn_if_few
 
 COUNT = Interval(Integral, 1, None, closed="left")
 
@@ -32,7 +36,7 @@ class CenterEstimator(
 ):
     """A clusterer whose model is a set of centres. Subclasses say how to find them."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
         "n_clusters": [COUNT],
         "init": [StrOptions({"k-means++", "random"}), callable, "array-like"],
         "n_init": [StrOptions({"auto"}), COUNT],
@@ -42,6 +46,7 @@ class CenterEstimator(
         "random_state": ["random_state", np.random.Generator],
         "metric": [StrOptions({"euclidean", "cosine"})],
         "n_threads": [None, Integral],
+        "client": "no_validation",
     }
 
     @abstractmethod
@@ -49,37 +54,30 @@ class CenterEstimator(
         """The number of restarts that `n_init` asks for, with "auto" resolved."""
 
     @abstractmethod
-    def _solve(self, problem: Problem, init: str | np.ndarray, seed: int) -> Any:
+    def _solve(self, problem: Restartable, init: str | np.ndarray, seed: int) -> Any:
         """The result of ``self._n_init`` restarts from `init`."""
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centres of `X`, a dense or sparse ``(n_samples, n_features)``; ignore `y`."""
         validate_parameter_constraints(self._parameter_constraints, vars(self), type(self).__name__)
         rows = self._check_rows(X, reset=True)
-        check_clusters(self.n_clusters, rows.shape[0])
-        problem = Problem(
+        self._n_init = self._count_restarts()
+        with open_problem(
             rows,
             sample_weight=sample_weight,
             metric=self.metric,
             max_iter=self.max_iter,
             tol=self.tol,
             n_threads=self.n_threads,
-        )
-        self._n_init = self._count_restarts()
-        init = self._check_init(rows)
-        with warnings.catch_warnings(action="ignore", category=FewClustersWarning):
-            result = self._solve(problem, init, draw_seed(self.random_state))
+            client=self.client,
+        ) as problem:
+            check_clusters(self.n_clusters, problem.n_rows)
+            result = self._solve(problem, self._check_init(rows), draw_seed(self.random_state))
 
         self.cluster_centers_, self.labels_ = result.centers, result.labels
         self.inertia_, self.n_iter_ = result.inertia, result.n_iter
         self._n_features_out = self.n_clusters
-        if (found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:
-            warnings.warn(
-                f"Number of distinct clusters ({found}) found smaller than n_clusters "
-                f"({self.n_clusters}). Possibly due to duplicate points in X.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        warn_if_few(result.n_found, self.n_clusters, ConvergenceWarning)
         return self
 
     def fit_predict(
@@ -115,6 +113,13 @@ class CenterEstimator(
             n_threads=self.n_threads,
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A connection cannot be stored, so a pickled estimator has no client."""
+        return super().__getstate__() | {"client": None}
+
+    def __sklearn_clone__(self) -> Self:
+        return BaseEstimator.__sklearn_clone__(copy.copy(self)).set_params(client=self.client)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
 
@@ -138,6 +143,10 @@ class CenterEstimator(
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == getattr(self, "n_features_in_", None):
                 return X
+        if lies_in_blocks(X):
+            check_shape(X.shape, most_rows=np.inf)
+            validate_data(self, np.empty((1, X.shape[1])), reset=reset, skip_check_array=True)
+            return X
         return validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False
         )
@@ -165,9 +174,9 @@ class CenterEstimator(
 
     def _check_start(self, start: Any, rows: Any) -> np.ndarray:
         if type(start) is np.ndarray and start.ndim == 2 and start.dtype in _FLOATS:
-            start = start.astype(rows.dtype)
+            start = start.astype(float_type(rows.dtype))
         else:
-            start = check_array(start, dtype=rows.dtype, copy=True, input_name="init")
+            start = check_array(start, dtype=float_type(rows.dtype), copy=True, input_name="init")
         mismatch = f"The shape of the initial centers {start.shape} does not match the number of"
         if len(start) != self.n_clusters:
             raise ValueError(f"{mismatch} clusters {self.n_clusters}.")

@@ -7,7 +7,7 @@ from sklearn.utils._param_validation import StrOptions
 
 from fastclust.cluster.hierarchical import DEFAULT_RESTARTS, HierarchicalResult, find_consensus
 from fastclust.cluster.linkage import LINKAGES
-from fastclust.cluster.problem import Problem
+from fastclust.cluster.restarts import Restartable
 from fastclust.estimators.base import CenterEstimator
 
 
@@ -15,7 +15,7 @@ class HierarchicalKMeans(CenterEstimator):
     """K-means started from the consensus of many restarts, and then refined.
 
     It has the methods and attributes of `KMeans`, and the same `n_clusters`, `init`, `max_iter`,
-    `tol`, `random_state`, `metric` and `n_threads`.
+    `tol`, `random_state`, `metric`, `n_threads` and `client`.
 
     Parameters
     ----------
@@ -37,7 +37,7 @@ class HierarchicalKMeans(CenterEstimator):
         Whether the pool was too large for exact linkage, and was reduced to representatives.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
         **CenterEstimator._parameter_constraints,
         "linkage": [StrOptions(set(LINKAGES))],
         "refine": ["boolean"],
@@ -56,6 +56,7 @@ class HierarchicalKMeans(CenterEstimator):
         metric: str = "euclidean",
         random_state: Any = None,
         n_threads: int | None = None,
+        client: Any = None,
         verbose: int = 0,
     ) -> None:
         self.n_clusters = n_clusters
@@ -68,12 +69,13 @@ class HierarchicalKMeans(CenterEstimator):
         self.metric = metric
         self.random_state = random_state
         self.n_threads = n_threads
+        self.client = client
         self.verbose = verbose
 
     def _count_restarts(self) -> int:
         return DEFAULT_RESTARTS if self.n_init == "auto" else int(self.n_init)
 
-    def _solve(self, problem: Problem, init: str | np.ndarray, seed: int) -> HierarchicalResult:
+    def _solve(self, problem: Restartable, init: str | np.ndarray, seed: int) -> HierarchicalResult:
         result = find_consensus(
             problem,
             self.n_clusters,

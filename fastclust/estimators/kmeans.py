@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from fastclust.cluster.problem import Problem
-from fastclust.cluster.restarts import KMeansResult, run_restarts
+from fastclust.cluster.restarts import KMeansResult, Restartable, run_restarts
 from fastclust.estimators.base import CenterEstimator
 
 
@@ -38,6 +37,8 @@ class KMeans(CenterEstimator):
         "cosine" is spherical K-means, in which only the direction of a row counts.
     n_threads : int, optional
         By default, the cores that this process may use.
+    client : distributed.Client, optional
+        Its workers run the restarts, or hold `X` if that is a Dask array.
 
     Attributes
     ----------
@@ -50,7 +51,7 @@ class KMeans(CenterEstimator):
         Only if `X` has string column names.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
         **CenterEstimator._parameter_constraints,
         "copy_x": ["boolean"],
         "algorithm": [StrOptions({"lloyd", "elkan"})],
@@ -70,6 +71,7 @@ class KMeans(CenterEstimator):
         algorithm: str = "lloyd",
         metric: str = "euclidean",
         n_threads: int | None = None,
+        client: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -82,13 +84,14 @@ class KMeans(CenterEstimator):
         self.algorithm = algorithm
         self.metric = metric
         self.n_threads = n_threads
+        self.client = client
 
     def _count_restarts(self) -> int:
         if self.n_init != "auto":
             return int(self.n_init)
         return 1 if isinstance(self.init, str) and self.init == "k-means++" else 10
 
-    def _solve(self, problem: Problem, init: str | np.ndarray, seed: int) -> KMeansResult:
+    def _solve(self, problem: Restartable, init: str | np.ndarray, seed: int) -> KMeansResult:
         if self.algorithm == "elkan" and self.n_clusters == 1:
             warnings.warn(
                 "algorithm='elkan' doesn't make sense for a single cluster. Using 'lloyd' instead.",

@@ -10,7 +10,7 @@ import numpy as np
 from fastclust._runtime.progress import progress_bar
 from fastclust.experiments.data import StudyData
 from fastclust.experiments.runs import check_cluster_count
-from fastclust.experiments.study import StudySettings, _feature_makers
+from fastclust.experiments.study import StudySettings, feature_makers
 from fastclust.experiments.timing import timed_with_compile
 from fastclust.features.normalize import Normalizer
 from fastclust.metrics import accuracy, entropy, information_gain, majority_labels
@@ -97,7 +97,7 @@ def _representations(train: Ragged, settings: StudySettings) -> dict[str, _Repre
 
     return {
         name: _Representation(partial(as_frames, make), 0)
-        for name, make in _feature_makers(settings).items()
+        for name, make in feature_makers(settings).items()
     } | {
         "curves": _Representation(curves, 0),
         "dtw": _Representation(raw, UNBOUNDED),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,6 +58,7 @@ def bench_intervals(
     seed: int = 0,
     n_threads: int | None = None,
     progress: bool = False,
+    client: Any = None,
 ) -> list[IntervalRow]:
     """Stretch the training series at each interval, run K-means `runs` times, and time both."""
     intervals = [check_count(interval, "interval") for interval in intervals]
@@ -65,7 +66,7 @@ def bench_intervals(
     starts = random_start_rows(len(data.train.series), k, check_count(runs, "runs"), seed)
     ours = _Pipeline(
         partial(stretch, length=length, n_threads=n_threads),
-        lambda X: list(centers_of_runs(X, starts, n_threads)),
+        lambda X: list(centers_of_runs(X, starts, n_threads, client)),
     )
     with progress_bar(len(intervals) * (1 + peer), "intervals", progress) as bar:
         rows = _sweep(ours, data, intervals, bar.update)

@@ -71,6 +71,7 @@ def bench_restarts(
     seed: int = 0,
     n_threads: int | None = None,
     progress: bool = False,
+    client: Any = None,
 ) -> list[RestartRow]:
     """One record for each of `counts`, in rising order. Each run extends the one before.
 
@@ -89,7 +90,7 @@ def bench_restarts(
     rows = []
     with progress_bar(len(counts), "restart counts", progress) as bar:
         for count in counts:
-            call = partial(solve, n_init=count, progress=progress)
+            call = partial(solve, n_init=count, progress=progress, client=client)
             # The total must come from the same warm call as its phases.
             (result, seconds), _ = warm_best_of(partial(timed, call))
             row = RestartRow(

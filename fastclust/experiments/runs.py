@@ -1,6 +1,7 @@
 """Repeated K-means runs from random starts."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -23,12 +24,14 @@ def random_start_rows(n_rows: int, k: int, runs: int, seed: int) -> np.ndarray:
 
 
 def centers_of_runs(
-    X: np.ndarray, start_rows: np.ndarray, n_threads: int | None
+    X: np.ndarray, start_rows: np.ndarray, n_threads: int | None, client: Any = None
 ) -> Iterator[np.ndarray]:
     """The final centres of one K-means run from each set of starting rows."""
     for first in range(0, len(start_rows), _RUNS_AT_ONCE):
         starts = X[start_rows[first : first + _RUNS_AT_ONCE]]
-        kept = kmeans(X, starts.shape[1], init=starts, n_threads=n_threads).restarts.centers
+        kept = kmeans(
+            X, starts.shape[1], init=starts, n_threads=n_threads, client=client
+        ).restarts.centers
         if kept is not None:
             yield from kept
         else:  # They were too large to keep together.

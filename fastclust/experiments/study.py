@@ -80,7 +80,7 @@ def run_study(
     for k in settings.ks:
         check_cluster_count(k, len(data.train.series))
     study = Study(entropy(data.train.labels))
-    makers = _feature_makers(settings)
+    makers = feature_makers(settings)
     with progress_bar(len(makers) * len(settings.ks), "study", progress) as bar:
         for name, make in makers.items():
             try:
@@ -101,7 +101,7 @@ def run_study(
     return study
 
 
-def _feature_makers(settings: StudySettings) -> dict[str, Callable[[Ragged], np.ndarray]]:
+def feature_makers(settings: StudySettings) -> dict[str, Callable[[Ragged], np.ndarray]]:
     threads = settings.n_threads
     polynomial = partial(
         stretch, length=settings.length, interval=settings.interval, n_threads=threads

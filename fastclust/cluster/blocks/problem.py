@@ -57,10 +57,7 @@ class BlockProblem:
     def __init__(
         self, source: Source, metric: str, max_iter: int, tol: float, n_threads: int
     ) -> None:
-        self.max_iter, self.tol = (
-            rules.check_count("max_iter", max_iter),
-            rules.check_tolerance(tol),
-        )
+        self.max_iter, self.tol = rules.check_stopping(max_iter, tol)
         self.source, self.metric, self.n_threads = source, metric, n_threads
         (self.n_rows, self.n_columns), self.dtype = source.shape, source.dtype
         summary = source.ask(Block.summarise, combine=_merge)
@@ -83,7 +80,7 @@ class BlockProblem:
         """One Lloyd run from a (clusters, columns) start."""
         span = self._run(check_starts(start, self.n_columns, self.metric)[0], 0.0)
         centers, inertia = span.centers[0], float(self.true_inertia(span.inertia[0]))
-        return Run(centers, self.labels(centers), inertia, int(span.n_iter[0]))
+        return Run(centers, self.labels(centers), inertia, int(span.n_iter[0]), span.n_found)
 
     def run_span(self, k: int, init: Any, seed: int, restarts: range, advance: Any) -> Span:
         spans = []

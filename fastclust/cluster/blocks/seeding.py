@@ -1,7 +1,6 @@
 """Starts from a few passes over the blocks: at random, or by k-means|| (Bahmani et al.)."""
 
 import functools
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from fastclust.cluster.blocks.block import Block
 from fastclust.cluster.blocks.source import Source
 from fastclust.cluster.problem import Problem
 from fastclust.cluster.restarts import run_restarts
-from fastclust.cluster.rules import FewClustersWarning
 
 _ROUNDS = 4
 _OVERSAMPLING = 2
@@ -39,6 +37,5 @@ def seed_blocks(
     if len(candidates) > k:
         weights = source.ask(Block.weigh, scale, candidates, combine=sum)
         problem, seed = Problem(candidates, sample_weight=weights), hash(key) % 2**63
-        with warnings.catch_warnings(action="ignore", category=FewClustersWarning):
-            candidates = run_restarts(problem, k, n_init=_LOCAL_RESTARTS, seed=seed).centers
+        candidates = run_restarts(problem, k, n_init=_LOCAL_RESTARTS, seed=seed).centers
     return np.resize(candidates, (k, source.shape[1])).astype(np.float64)
