@@ -153,7 +153,7 @@ def _merge(groups: _Groups, linkage: int, i: int, j: int) -> None:
 @inline
 def _review_partners(groups: _Groups, linkage: int, i: int, j: int) -> None:
     """Bring partners and their bounds up to date after group `i` has moved into group `j`."""
-    _measure_from(groups, linkage, j, np.intp(0))
+    _measure_from(groups, linkage, j, 0)
     distances = groups.distances
     for other in range(j):
         if groups.weights[other] > 0 and distances[other] <= groups.cost[other]:

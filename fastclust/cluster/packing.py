@@ -73,7 +73,7 @@ def _pack_and_survey(
 def _conclude(
     chunks: np.ndarray, offset: np.ndarray, scale: float, n_rows: int, out: np.ndarray
 ) -> tuple[float, float]:
-    """Write each column's mean and peak. Returns the highest peak, and the variance in the frame."""
+    """Write each column's mean and peak. Returns the top peak, and the variance in the frame."""
     d, squares, highest = out.shape[1], 0.0, 0.0
     for chunk in range(chunks.shape[0]):
         squares += chunks[chunk, 0, chunks.shape[2] - 1] / n_rows

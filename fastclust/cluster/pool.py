@@ -66,6 +66,6 @@ class CenterPool:
     def _set_anchors(self, rows: np.ndarray) -> None:
         anchors, copies = np.unique(rows, axis=0, return_counts=True)
         if len(anchors) < self._n_clusters:
-            anchors, copies = rows.copy(), np.ones(len(rows))
+            anchors, copies = rows.copy(), np.ones(len(rows), np.intp)
         self._anchors, self._weights = anchors, copies.astype(np.float64)
         self._offsets = np.zeros_like(anchors)

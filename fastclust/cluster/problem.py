@@ -137,6 +137,10 @@ class Problem:
         inertia, n_iter = np.empty(count), np.empty(count, np.int64)
         ran_by, seconds = np.empty(count, np.int16), [[0.0, 0.0] for _ in crews]
 
+        def cancel() -> None:
+            for crew in crews:
+                crew.cancel()
+
         def work(number: int, start: int, stop: int) -> None:
             crew, part, began = crews[number], slice(start, stop), time.perf_counter()
             starts = (
@@ -157,9 +161,7 @@ class Problem:
             seconds[number][1] += time.perf_counter() - seeded
             advance(stop - start)
 
-        share_ranges(
-            work, count, len(crews), strategy.batch, lambda: [crew.cancel() for crew in crews]
-        )
+        share_ranges(work, count, len(crews), strategy.batch, cancel)
         best = crews[ran_by[inertia.argmin()]].best
         tally = Tally.total(
             [Tally.of(crew.take_tally(), *s) for crew, s in zip(crews, seconds, strict=True)]

@@ -61,7 +61,7 @@ def _sweep(clusters: _Clusters, rows: np.ndarray, weights: np.ndarray, labels: n
         weight, home = weights[i], labels[i]
         if weight == 0 or masses[home] - weight <= _ROUNDING * masses[home]:
             continue
-        squared_distances(rows[i], means, np.intp(0), clusters.distances)
+        squared_distances(rows[i], means, 0, clusters.distances)
         target = _cheapest_cluster(clusters, weight, home)
         if target != home:
             masses[home] -= weight

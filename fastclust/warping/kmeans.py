@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastclust._runtime.checks import check_count
 from fastclust._runtime.progress import progress_bar
 from fastclust.cluster import rules
 from fastclust.cluster.restarts import Restarts
@@ -61,7 +60,7 @@ def dtw_kmeans(
     """
     series = as_ragged(batch)
     k = rules.check_clusters(n_clusters, len(series))
-    max_iter, tol = check_count(max_iter, "max_iter"), rules.check_tolerance(tol)
+    max_iter, tol = rules.check_stopping(max_iter, tol)
     exponent = safe_exponent(series.values)
     space = _WarpedSpace(in_float64(series, exponent), check_window(window), n_threads)
     starts: Iterable[Centers]

@@ -28,7 +28,7 @@ _ROWS_TO_RANK_WHOLE = 2**23
 
 
 def _add(steps: list[Step]) -> Step:
-    return Step(*map(sum, zip(*steps, strict=True)))
+    return Step._make(map(sum, zip(*steps, strict=True)))
 
 
 def _concatenate(answers: list[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
