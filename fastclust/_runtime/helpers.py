@@ -10,6 +10,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba.core import codegen, compiler, types
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
@@ -39,8 +40,11 @@ class _Whole(codegen.JITCodeLibrary):
         for function in self._final_module.functions:
             if not function.is_declaration and function.linkage.name == "linkonce_odr":
                 function.linkage = "internal"
-        manager, builder = self._codegen._module_pass_manager()
-        manager.run(self._final_module, builder)
+        options = llvm.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization = True
+        options.loop_unrolling = False  # Long vectors unroll what matters; other loops are short.
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class KernelCompiler(compiler.Compiler):

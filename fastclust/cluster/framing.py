@@ -13,6 +13,7 @@ from fastclust.cluster.screens import TYPICAL, Direct
 
 _FEW = 16
 _SHORT_ROW = 32
+_LARGEST_SINGLE = 2.0**126
 _MODERATE = 2.0**200
 
 
@@ -34,7 +35,9 @@ def magnitude(vector: Any) -> Any:
 
 
 @kernel
-def _sample(values: np.ndarray, stride: int, offset: np.ndarray, smallest: np.ndarray) -> float:
+def _sample(
+    values: np.ndarray, stride: int, offset: np.ndarray, smallest: np.ndarray, single: bool
+) -> float:
     """Returns how far the sampled values reach from the offset, or failing that from zero."""
     n, d = values.shape
     count, spread, size = (n + stride - 1) // stride, simd.splat(0.0, LANES), simd.splat(0.0, LANES)
@@ -54,6 +57,9 @@ def _sample(values: np.ndarray, stride: int, offset: np.ndarray, smallest: np.nd
         mean = total / count
         if count > 2:
             mean = simd.minimum(simd.maximum(mean, low), high)
+        if single:
+            mean = simd.maximum(simd.minimum(mean, _LARGEST_SINGLE), -_LARGEST_SINGLE)
+            mean = simd.convert(simd.convert(mean, np.float32), np.float64)
         spread = simd.maximum(spread, simd.maximum(highest - mean, mean - lowest))
         size = simd.maximum(size, magnitude(mean))
         simd.store(smallest, column, least)
@@ -63,14 +69,19 @@ def _sample(values: np.ndarray, stride: int, offset: np.ndarray, smallest: np.nd
 
 
 def choose_frame(
-    values: np.ndarray, kind: type, n_sampled: int
+    values: np.ndarray, kind: type, n_sampled: int, dtype: np.dtype, target: float = TYPICAL
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """An offset and a scale that suit a sample of rows, and each column's least magnitude but zero
     among a few of them.
 
-    The offset is the mean, unless an outlier drags that from the rest. It affects speed alone.
+    The offset is the mean, unless an outlier drags that from the rest. It affects speed alone. Both
+    are exact in `dtype`, that of the rows to be packed.
     """
     n, d = values.shape
     offset = np.empty(d * WIDTH if kind is Direct and d <= _SHORT_ROW else d)
     smallest = np.empty(padded_width(d))
-    return offset, scale_for(_sample(values, n // n_sampled + 1, offset, smallest)), smallest[:d]
+    single = dtype.itemsize == 4
+    scale = scale_for(_sample(values, n // n_sampled + 1, offset, smallest, single), target)
+    if single:
+        scale = min(max(scale, 1 / _LARGEST_SINGLE), _LARGEST_SINGLE)
+    return offset, scale, smallest[:d]

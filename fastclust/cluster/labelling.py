@@ -37,7 +37,7 @@ from fastclust.cluster.sweep import (
 _RANGE_CYCLES = 500_000
 _TOO_FEW_TO_SCREEN = 8
 _TOO_SMALL_TO_SCREEN = 20_000
-_ROOM_FOR_FAR_ROWS = 2.0**-26
+_CENTERS_SIZE = 2.0**10  # in the frame, which leaves room for rows far beyond them
 
 
 class Labels(NamedTuple):
@@ -86,8 +86,9 @@ def label_rows(
     if isinstance(matrix, Sparse):
         offset, scale = np.zeros(d), matrix.scale
     else:
-        offset, scale, _ = choose_frame(frozen(np.ascontiguousarray(values)), kind, 256)
-        scale *= _ROOM_FOR_FAR_ROWS
+        offset, scale, _ = choose_frame(
+            frozen(np.ascontiguousarray(values)), kind, 256, matrix.values.dtype, _CENTERS_SIZE
+        )
     group_bits, block, cycles = plan.for_labelling(matrix, k)
     first_screen = new_screen(kind, matrix, offset, scale, block)
     centers = new_centers(first_screen, k)

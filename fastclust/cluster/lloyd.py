@@ -12,7 +12,7 @@ from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import LANES, Matrix, distance, squared_norm, weight_of
 from fastclust.cluster.rules import finished
 from fastclust.cluster.screens import Centers, Screen, place
-from fastclust.cluster.sums import Sums, add_row, clear, collect, mass_of, write_mean
+from fastclust.cluster.sums import Sums, clear, collect, mass_of, move_rows, write_mean
 from fastclust.cluster.sweep import Bounds, Scratch, forget, note_centers, sweep
 
 #: Inertia is summed over blocks of this many rows, then over the blocks.
@@ -94,19 +94,6 @@ def move_centers(
             bounds.drifts[slot] = drift
 
 
-@subroutine
-def _add_rows(rows: Rows, sums: Sums, part: int, moves: np.ndarray, count: int) -> None:
-    """`moves` lists rows, the slots that they join, and those that they leave (or -1)."""
-    for i in range(count):
-        row = moves[0, 0, i]
-        weight = weight_of(rows.weights, row)
-        for side in range(1, 3):
-            slot = moves[side, 0, i]
-            if slot >= 0:
-                add_row(rows.matrix, row, weight, sums, part, slot)
-            weight = -weight
-
-
 @inline
 def _list_moves(bounds: Bounds, scratch: Scratch, n_tiles: int, stop: int, first: bool) -> int:
     """Reuse the first queue of each plane to list the rows that a sweep moved."""
@@ -151,7 +138,7 @@ def assign_rows(
         swept = ticks()
         if not last:
             count = _list_moves(bounds, scratch, n_tiles, stop, first)
-            _add_rows(rows, sums, member.number, scratch.queues, count)
+            move_rows(rows.matrix, rows.weights, sums, member.number, scratch.queues, count)
         member.tally[MEASURED] += measured
         member.tally[POSSIBLE] += (stop - start) * centers.exact.shape[0]
         member.tally[ASSIGNMENT] += swept - began

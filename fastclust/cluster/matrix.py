@@ -98,6 +98,16 @@ def _copy_sparse(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -> No
         centers[slot, matrix.columns[at]] = matrix.values[at]
 
 
+def _prefetch_dense(matrix: Dense, row: int) -> None:
+    simd.prefetch(matrix.values, row * matrix.n_columns, min(matrix.n_columns + 8, 512))
+
+
+def _prefetch_sparse(matrix: Sparse, row: int) -> None:
+    simd.prefetch(matrix.values, matrix.starts[row])
+
+
+#: ``prefetch_row(matrix, row)`` starts fetching a row that will soon be read.
+prefetch_row = by_kind({Dense: _prefetch_dense, Sparse: _prefetch_sparse})
 #: ``distance(matrix, row, centers, slot)``: the scaled squared distance from a row to a centre.
 distance = by_kind({Dense: _dense_distance, Sparse: _sparse_distance})
 #: ``copy_row(matrix, row, centers, slot)`` makes a row a centre.

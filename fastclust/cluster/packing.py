@@ -12,7 +12,7 @@ from fastclust._runtime.threads import share_ranges
 from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite
 from fastclust.cluster.framing import choose_frame, magnitude, scale_for
-from fastclust.cluster.matrix import LANES, Dense, Matrix, Sparse
+from fastclust.cluster.matrix import Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
     Frame,
     Scattered,
@@ -37,16 +37,16 @@ class Survey(NamedTuple):
 @inline
 def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np.ndarray) -> float:
     """Add to each column's sum in the frame and its peak; return the summed squares."""
-    run, squares = frame.offset.size, simd.splat(0.0, LANES)
-    for i in range(0, run, LANES):
-        offset = simd.load_first(frame.offset, i, run - i, LANES)
-        total, peak = simd.load(columns, i, LANES), simd.load(columns, columns.shape[1] + i, LANES)
+    run, squares = frame.offset.size, simd.splat(0.0)
+    for i in range(0, run, WIDTH):
+        offset = simd.load_first(frame.offset, i, run - i)
+        total, peak = simd.load(columns, i), simd.load(columns, columns.shape[1] + i)
         for at in range(start + i, stop, run):
             count = min(run - i, stop - at)
-            x = simd.convert(simd.load_first(values, at, count, LANES), np.float64)
+            x = simd.convert(simd.load_first(values, at, count), np.float64)
             centred = (x - offset) * frame.scale
-            if count < LANES:
-                centred = simd.select(simd.lane_numbers(LANES) < count, centred, 0)
+            if count < WIDTH:
+                centred = simd.select(simd.lane_numbers() < count, centred, 0)
             total += centred
             squares += centred * centred
             peak = simd.maximum(peak, magnitude(x))
@@ -97,7 +97,9 @@ def pack_rows(matrix: Matrix, n_threads: int) -> tuple[Matrix, Screen, Survey]:
     if isinstance(matrix, Sparse):
         return _pack_sparse(matrix)
     n, d, kind = matrix.n_rows, matrix.n_columns, plan.screen_kind(matrix)
-    offset, scale, smallest = choose_frame(matrix.values, kind, min(_SAMPLE, n // 8 + 64))
+    offset, scale, smallest = choose_frame(
+        matrix.values, kind, min(_SAMPLE, n // 8 + 64), matrix.values.dtype
+    )
     columns = np.empty((2, d))
     screen, peak, variance = _pack_dense(
         matrix, new_screen(kind, matrix, offset, scale, n), columns, n_threads
@@ -118,7 +120,7 @@ def _pack_dense(
 ) -> tuple[Screen, float, float]:
     n, frame = matrix.n_rows, screen.frame
     grain = WIDTH * -(-max(n // 64, 2**17 // matrix.n_columns, 64) // WIDTH)
-    chunks = np.zeros((-(-n // grain), 2, frame.offset.size + LANES))
+    chunks = np.zeros((-(-n // grain), 2, frame.offset.size + WIDTH))
 
     def work(_thread: int, start: int, stop: int) -> None:
         _pack_and_survey(screen, matrix, start, stop, chunks[start // grain], new_buffer(screen))

@@ -4,9 +4,8 @@ import numpy as np
 
 from fastclust._runtime.jit import kernel
 from fastclust.cluster.lloyd import Rows, Update, aim
-from fastclust.cluster.matrix import weight_of
 from fastclust.cluster.screens import Centers
-from fastclust.cluster.sums import add_row
+from fastclust.cluster.sums import move_rows
 
 
 @kernel
@@ -18,13 +17,8 @@ def aim_all(rows: Rows, centers: Centers, update: Update) -> None:
 
 
 @kernel
-def _transfer(rows: Rows, update: Update, moves: np.ndarray, sign: float) -> None:
-    """Move each listed row's share of the sums to one slot from another, or back."""
-    for i in range(moves.shape[0]):
-        weight = sign * weight_of(rows.weights, moves[i, 0])
-        for side in range(1, 3):
-            add_row(rows.matrix, moves[i, 0], weight, update.sums, 0, moves[i, side])
-            weight = -weight
+def _transfer(rows: Rows, update: Update, moves: np.ndarray) -> None:
+    move_rows(rows.matrix, rows.weights, update.sums, 0, moves, moves.shape[2])
 
 
 def farthest_of(squares: np.ndarray, count: int) -> np.ndarray:
@@ -52,8 +46,8 @@ def fill_empty(
         update.targets[empty] = update.targets[update.masses.argmax()]
         update.shifts[empty] = np.inf
         return False
-    moves = np.stack([farthest[apart], empty[: apart.sum()], slots[apart]], axis=1)
-    _transfer(rows, update, moves, 1.0)
+    moves = np.stack([farthest[apart], empty[: apart.sum()], slots[apart]])[:, None]
+    _transfer(rows, update, moves)
     aim_all(rows, centers, update)
-    _transfer(rows, update, moves, -1.0)
+    _transfer(rows, update, moves[[0, 2, 1]])
     return True

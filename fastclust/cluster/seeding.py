@@ -17,7 +17,16 @@ from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import copy_row, distance
 from fastclust.cluster.rules import trial_count
 from fastclust.cluster.sampling import BLOCK, Urn, draw, new_urn, recount
-from fastclust.cluster.screens import ROWS, STACK, Centers, measure, new_centers, place, words_of
+from fastclust.cluster.screens import (
+    ROWS,
+    STACK,
+    Centers,
+    measure,
+    new_centers,
+    place,
+    prefetch_points,
+    words_of,
+)
 
 
 class Trials(NamedTuple):
@@ -26,6 +35,7 @@ class Trials(NamedTuple):
     urn: Urn
     candidates: Centers  # `numbers` holds their rows
     owners: np.ndarray  # the step at which each row got its nearest centre
+    chosen: np.ndarray  # the row of each step so far
     safe: np.ndarray  # for each step, the odds up to which no candidate can take its rows
     queues: np.ndarray  # (chunks, 2, chunk + WIDTH): rows in reach, and which candidates take them
     lengths: np.ndarray
@@ -41,6 +51,7 @@ def new_trials(rows: Rows, n_clusters: int) -> Trials:
         urn,
         new_centers(rows.screen, trial_count(n_clusters)),
         np.zeros(urn.odds.size, np.int32),
+        np.zeros(n_clusters + ROWS, np.int64),
         np.zeros((n_clusters // WIDTH + 1) * WIDTH, np.float32),
         np.empty((n_chunks, 2, chunk + WIDTH), np.int32),
         np.empty(n_chunks, np.int64),
@@ -75,9 +86,7 @@ def seed_at_random(
 
 
 @subroutine
-def _propose(
-    rows: Rows, trials: Trials, chosen: Any, key: tuple[int, int, int], buffer: Any
-) -> None:
+def _propose(rows: Rows, trials: Trials, key: tuple[int, int, int], buffer: Any) -> None:
     """Draw a step's candidates. By the triangle inequality, none can take a row that is nearer to
     its centre than half that centre's distance to them."""
     seed, restart, step = key
@@ -86,14 +95,14 @@ def _propose(
         row = draw(
             trials.urn, seed, restart, step * candidates.numbers.size + (trial if step else 0)
         )
-        row = candidates.numbers[trial] = row if row >= 0 else chosen[0]
+        row = candidates.numbers[trial] = row if row >= 0 else trials.chosen[0]
         copy_row(rows.matrix, row, candidates.exact, trial)
         place(rows.screen, candidates, trial, buffer)
     trials.safe[0] = 0
     for first in range(0, step, ROWS):
-        centers = simd.load_first(chosen, first, step - first, ROWS)
+        centers = simd.load_each(trials.chosen, first, ROWS)
         squares = measure(rows.screen, centers, candidates, 0, buffer)
-        simd.store(trials.safe, first, simd.maximum(simd.two_least(squares, squares)[0], 0) / 4)
+        simd.store(trials.safe, first, simd.maximum(simd.two_least(squares, None)[0], 0) / 4)
 
 
 @subroutine
@@ -113,12 +122,13 @@ def _weigh(rows: Rows, trials: Trials, chunk: int, buffer: np.ndarray) -> None:
     simd.store(queues, end, simd.splat(np.int32(start), ROWS))
     gains = simd.splat(np.float32(0), STACK)
     for at in range(first, end, ROWS):
-        batch = simd.load(queues, at, ROWS)
+        prefetch_points(rows.screen, queues, at, end)
+        batch = simd.load_each(queues, at, ROWS)
         squares = measure(rows.screen, batch, trials.candidates, 0, buffer)
-        saved = simd.maximum(simd.spread(urn.odds, batch, 0) - squares, 0)
+        saved = simd.maximum(simd.spread_rows(urn.odds, batch, 0) - squares, 0)
         simd.store(queues, at + capacity, simd.bits_of_each(saved > 0))
         if rows.weights.size:
-            saved *= simd.spread(urn.weights, batch, 0)
+            saved *= simd.spread_rows(urn.weights, batch, 0)
         if end - at < ROWS:
             saved = simd.select(simd.lane_numbers(STACK) < (end - at) * WIDTH, saved, 0)
         gains += saved
@@ -169,7 +179,7 @@ def seed_greedily(
                 simd.store(trials.owners, row, simd.splat(np.int32(0)))
         for step in range(chosen.shape[1]):
             if number == 0:
-                _propose(rows, trials, chosen[i], (seed, first_restart + i, step), buffer)
+                _propose(rows, trials, (seed, first_restart + i, step), buffer)
             meet(team)
             for chunk in claims(team, number, n_chunks):
                 _weigh(rows, trials, chunk, buffer)
@@ -181,5 +191,6 @@ def seed_greedily(
                 _take(rows, trials, chunk, winner, step)
             meet(team)
             if number == 0:
-                chosen[i, step], urn.odds[row] = row, 0
+                chosen[i, step] = trials.chosen[step] = row
+                urn.odds[row] = 0
                 recount(urn, row // BLOCK)

@@ -7,17 +7,27 @@ visited, and the centres have the same bits for any number of threads.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import by_kind, inline, kernel, subroutine
 from fastclust._runtime.simd import aligned
-from fastclust.cluster.matrix import LANES, Dense, Sparse, padded_width
+from fastclust.cluster.matrix import (
+    LANES,
+    Dense,
+    Matrix,
+    Sparse,
+    padded_width,
+    prefetch_row,
+    weight_of,
+)
 from fastclust.cluster.packing import Survey
 
 _MAX_LIMBS = 8
+
+Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it leaves
 
 
 class Sums(NamedTuple):
@@ -67,38 +77,62 @@ def _start_of(sums: Sums, part: int, slot: int) -> int:
     return (part * sums.limbs.shape[1] + slot) * sums.grid.size
 
 
-def _add_dense(matrix: Dense, row: int, weight: float, sums: Sums, part: int, slot: int) -> None:
-    d, grid, limbs = matrix.n_columns, sums.grid, sums.limbs
-    first = _start_of(sums, part, slot)
-    for column in range(0, d + 1, LANES):
-        x = simd.load_first(matrix.values, row * d + column, d - column, LANES)
-        is_weight = simd.lane_numbers(LANES) == d - column
-        rest = simd.select(is_weight, 1.0, simd.convert(x, np.float64)) * weight
-        at = column
-        while at < grid.size:
-            rounder = simd.load(grid, at, LANES)
-            limb = (rest + rounder) - rounder
-            simd.store(limbs, first + at, simd.load(limbs, first + at, LANES) + limb)
-            rest -= limb
-            at += grid.shape[1]
-    sums.changed[part, slot] = True
+@inline
+def _deposit(sums: Sums, values: Any, column: int, to: int, source: int) -> None:
+    """Cut a vector of values into limbs, add them at `to`, and take them from `source`, if any."""
+    limbs, at = sums.limbs, column
+    while True:
+        rounder = simd.load(sums.grid, at, LANES)
+        limb = (values + rounder) - rounder
+        simd.store(limbs, to + at, simd.load(limbs, to + at, LANES) + limb)
+        if source >= 0:
+            simd.store(limbs, source + at, simd.load(limbs, source + at, LANES) - limb)
+        values, at = values - limb, at + sums.grid.shape[1]
+        if at >= sums.grid.size:
+            return
 
 
-def _add_sparse(matrix: Sparse, row: int, weight: float, sums: Sums, part: int, slot: int) -> None:
+def _move_dense(matrix: Dense, row: int, weight: float, sums: Sums, move: Move) -> None:
+    part, joined, left = move
+    d, whole = matrix.n_columns, matrix.n_columns & -LANES
+    to, source = _start_of(sums, part, joined), _start_of(sums, part, left) if left >= 0 else -1
+    for column in range(0, whole, LANES):
+        x = simd.convert(simd.load(matrix.values, row * d + column, LANES), np.float64)
+        _deposit(sums, x * weight, column, to, source)
+    x = simd.convert(simd.load_first(matrix.values, row * d + whole, d - whole, LANES), np.float64)
+    _deposit(
+        sums, simd.select(simd.lane_numbers(LANES) == d - whole, 1.0, x) * weight, whole, to, source
+    )
+
+
+def _move_sparse(matrix: Sparse, row: int, weight: float, sums: Sums, move: Move) -> None:
+    part, joined, left = move
     stop = matrix.starts[row + 1]
     for at in range(matrix.starts[row], stop + 1):
         column = matrix.columns[at] if at < stop else matrix.n_columns
         rest = matrix.values[at] * weight if at < stop else weight
         for level in range(sums.grid.shape[0]):
             limb = (rest + sums.grid[level, column]) - sums.grid[level, column]
-            sums.limbs[part, slot, level, column] += limb
+            sums.limbs[part, joined, level, column] += limb
+            if left >= 0:
+                sums.limbs[part, left, level, column] -= limb
             rest -= limb
-    sums.changed[part, slot] = True
 
 
-#: ``add_row(matrix, row, weight, sums, part, slot)``; a negative weight takes the row out. Ties
-#: round to even multiples of the grid, whatever the sign, so the two cancel exactly.
-add_row = by_kind({Dense: _add_dense, Sparse: _add_sparse})
+_move = by_kind({Dense: _move_dense, Sparse: _move_sparse})
+
+
+@subroutine
+def move_rows(
+    matrix: Matrix, weights: np.ndarray, sums: Sums, part: int, moves: np.ndarray, count: int
+) -> None:
+    """``moves[:, 0]`` lists rows, the slots that they join, and those that they leave (or -1)."""
+    ahead = 1 + 256 // (matrix.n_columns + 16)
+    for i in range(count):
+        prefetch_row(matrix, moves[0, 0, min(i + ahead, count - 1)])
+        row, joined, left = moves[0, 0, i], moves[1, 0, i], moves[2, 0, i]
+        _move(matrix, row, weight_of(weights, row), sums, (part, joined, left))
+        sums.changed[part, joined] = sums.changed[part, joined if left < 0 else left] = True
 
 
 @inline

@@ -18,8 +18,17 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH, aligned
 from fastclust.cluster.margins import HUGE, at_least, at_most, margins_for
-from fastclust.cluster.matrix import Matrix, distance
-from fastclust.cluster.screens import ROWS, STACK, Centers, Screen, measure, new_buffer, sizes_of
+from fastclust.cluster.matrix import Matrix, distance, prefetch_row
+from fastclust.cluster.screens import (
+    ROWS,
+    STACK,
+    Centers,
+    Screen,
+    measure,
+    new_buffer,
+    prefetch_points,
+    sizes_of,
+)
 
 _NO_KEY = 0x7F800000  # Infinity. A key is a square's bits, with a slot in the lowest of them.
 _GROW, _SHRINK = 1 + 2.0**-22, 1 - 2.0**-22  # more than float32 rounding can undo
@@ -146,6 +155,16 @@ def _slots_of(group: int, group_bits: int, centers: Centers) -> tuple[int, int]:
     return group << group_bits, min((group + 1) << group_bits, centers.exact.shape[0])
 
 
+@inline
+def _keys(
+    screen: Screen, rows: Any, centers: Centers, slot: int, group_bits: int, buffer: Any
+) -> Any:
+    """The squares from rows to the panel at `slot`, each with its place in the group."""
+    place = (1 << group_bits) - 1
+    squares = simd.reinterpret(measure(screen, rows, centers, slot // WIDTH, buffer), np.int32)
+    return (squares & ~place) | (simd.lane_numbers() + (slot & place))
+
+
 @subroutine
 def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int, start: int) -> int:
     """Returns the number of distances measured."""
@@ -156,17 +175,20 @@ def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int,
         low, high = _slots_of(group, group_bits, centers)
         measured += (end - first) * (high - low)
         for at in range(first, end, ROWS):
-            rows = simd.load(queues, at, ROWS)
-            least = second = simd.splat(np.int32(_NO_KEY), STACK)
-            for slot in range(low, high, WIDTH):
-                squares = measure(screen, rows, centers, slot // WIDTH, scratch.buffer)
-                keys = simd.reinterpret(squares, np.int32) & (-1 << group_bits)
-                keys |= simd.lane_numbers() + (slot - low)
-                second = simd.minimum(second, simd.maximum(least, keys))
-                least = simd.minimum(least, keys)
-            winners, runners_up = simd.two_least(least, second)
+            prefetch_points(screen, queues, at, end)
+            rows = simd.load_each(queues, at, ROWS)
+            least = _keys(screen, rows, centers, low, group_bits, scratch.buffer)
+            if high - low <= WIDTH:
+                winners, runners_up = simd.two_least(least, None)
+            else:
+                second = simd.splat(np.int32(_NO_KEY), STACK)
+                for slot in range(low + WIDTH, high, WIDTH):
+                    keys = _keys(screen, rows, centers, slot, group_bits, scratch.buffer)
+                    second = simd.minimum(second, simd.maximum(least, keys))
+                    least = simd.minimum(least, keys)
+                winners, runners_up = simd.two_least(least, second)
             simd.store(queues, plane + at, winners)
-            simd.store(queues, 2 * plane + at, runners_up)
+            simd.store(queues, 2 * plane + at, simd.minimum(runners_up, _NO_KEY))
     return measured
 
 
@@ -239,8 +261,10 @@ def _settle(
         first, end = _close_queue(scratch, group, start)
         low, high = _slots_of(group, bounds.group_bits, centers)
         for at in range(first, end, ROWS):
-            rows = simd.load(scratch.queues, at, ROWS)
-            limits = simd.convert(simd.spread(scratch.rivals, rows, -start), np.float32)
+            rows = simd.load_each(scratch.queues, at, ROWS)
+            limits = simd.convert(simd.spread_rows(scratch.rivals[0], rows, -start), np.float32)
+            for i in range(ROWS):
+                prefetch_row(matrix, rows[i] + shift)
             for panel in range(low // WIDTH, (high + WIDTH - 1) // WIDTH):
                 squares = measure(screen, rows, centers, panel, scratch.buffer)
                 real = simd.lane_numbers() < high - panel * WIDTH

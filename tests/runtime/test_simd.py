@@ -64,12 +64,13 @@ def test_two_least_of_pair_products():
 
 
 @kernel
-def _round_some(values, count, out):
+def _round_some(values, count, table, step, out):
     rounded = simd.round_to_int(simd.convert(simd.load_first(values, 0, count), np.float32))
-    simd.store_first(out, 0, count, rounded + simd.gather(out, simd.lane_numbers() & 1))
+    simd.store_first(out, 0, count, rounded + simd.lookup(table, simd.lane_numbers() * step))
 
 
-def test_partial_vectors_touch_only_their_lanes():
-    out = np.array([10, 20, 30, 40], np.int32)
-    _round_some(np.array([-1.6, 0.4, 2.7]), 3, out)
-    assert out.tolist() == [8, 20, 13, 40]
+@pytest.mark.parametrize("step", [1, 2, 20])
+def test_partial_vectors_touch_only_their_lanes(step):
+    out, table = np.full(4, 40, np.int32), np.arange(step * WIDTH, dtype=np.int32) * 10
+    _round_some(np.array([-1.6, 0.4, 2.7]), 3, table, step, out)
+    assert out.tolist() == [-2, 10 * step, 20 * step + 3, 40]

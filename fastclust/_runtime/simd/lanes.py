@@ -115,20 +115,39 @@ def _halves(builder: Any, parts: list[Any], run: int) -> list[tuple[Any, Any]]:
 
 
 @operation
+def total_of_each(_typing: Any, vector: Any) -> Any:
+    """The sum of every `WIDTH` lanes."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
+        parts, run = split(context, builder, args[0], vector, vector), WIDTH
+        while run > 1:
+            parts, run = [add(*pair) for pair in _halves(builder, parts, run)], run // 2
+        return join(builder, parts)
+
+    return Vector(vector.dtype, vector.count)(vector), lower
+
+
+@operation
 def two_least(_typing: Any, first: Any, second: Any) -> Any:
-    """The least and second least of every `WIDTH` lanes, given each lane's own two least."""
+    """The least and second least of every `WIDTH` lanes, given each lane's least and any second."""
     half = Vector(first.dtype, first.count)
     result = types.UniTuple(half, 2)
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         low, high = (functools.partial(emit, builder) for emit in (emit_minimum, emit_maximum))
-        winners, runners = (split(context, builder, value, first, first) for value in args)
-        run = WIDTH
+        winners, run = split(context, builder, args[0], first, first), WIDTH
+        runners = split(context, builder, args[1], first, first) if second == first else []
         while run > 1:
-            matches, rest = _halves(builder, winners, run), _halves(builder, runners, run)
-            winners = [low(*match) for match in matches]
-            runners = [low(high(*m), low(*r)) for m, r in zip(matches, rest, strict=True)]
-            run //= 2
+            matches = _halves(builder, winners, run)
+            winners, losers = (
+                [low(*match) for match in matches],
+                [high(*match) for match in matches],
+            )
+            if runners:
+                rest = _halves(builder, runners, run)
+                losers = [low(loser, low(*pair)) for loser, pair in zip(losers, rest, strict=True)]
+            runners, run = losers, run // 2
         return context.make_tuple(builder, result, [join(builder, winners), join(builder, runners)])
 
     return result(first, second), lower

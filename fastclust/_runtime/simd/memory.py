@@ -158,19 +158,8 @@ def _gather(memory: _Memory, where: Vector, result: Vector) -> list[Any]:
 
 
 @operation
-def gather(_typing: Any, array: Any, where: Any) -> Any:
-    """``array.flat[where]``, for a vector of indices."""
-    result = Vector(array.dtype, where.lanes)
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return join(builder, _gather(_Memory(context, builder, signature, args), where, result))
-
-    return result(array, where), lower
-
-
-@operation
 def lookup(_typing: Any, table: Any, where: Any) -> Any:
-    """`gather` from a table of whole vectors. A short table is searched in registers."""
+    """``table[where]``, for a table of whole vectors. A short table is searched in registers."""
     result = Vector(table.dtype, WIDTH)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -206,13 +195,50 @@ def spread(_typing: Any, array: Any, starts: Any, offset: Any) -> Any:
 
 
 @operation
-def prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start fetching ``array.flat[index]`` into the cache. Any index is safe."""
+def load_each(_typing: Any, array: Any, index: Any, count: Any) -> Any:
+    """``array.flat[index:index + count]`` as a tuple of int64, which stays out of the vectors."""
+    if (length := lane_count(count)) is None:
+        return None
+    result = types.UniTuple(types.int64, length)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory = _Memory(context, builder, signature, args)
+        first = memory.address(memory.integer(1), _I64(length))
+        loaded = [builder.load(builder.gep(first, [_I64(i)])) for i in range(length)]
+        return context.make_tuple(builder, result, [builder.sext(value, _I64) for value in loaded])
+
+    return result(array, index, count), lower
+
+
+@operation
+def spread_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
+    """``array[row, column]`` for each of a tuple of `rows`, repeated `WIDTH` times.
+
+    In a 1-D array, `column` is added to the row.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory, parts = _Memory(context, builder, signature, args), []
+        step = builder.extract_value(memory.array.shape, 1) if array.ndim == 2 else _I64(1)
+        for row in cgutils.unpack_tuple(builder, args[1]):
+            index = builder.add(builder.mul(row, step), memory.integer(2))
+            parts.append(broadcast(builder, builder.load(memory.address(index, _I64(1))), WIDTH))
+        return join(builder, parts)
+
+    return Vector(array.dtype, len(rows) * WIDTH)(array, rows, column), lower
+
+
+@operation
+def prefetch(_typing: Any, array: Any, index: Any, count: Any = None) -> Any:
+    """Start fetching ``array.flat[index]``, or `count` elements from there. Any index is safe."""
+    given = isinstance(count, types.Integer)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         memory = _Memory(context, builder, signature, args)
-        address = builder.gep(memory.array.data, [memory.integer(1)])
-        pointer = builder.bitcast(address, cgutils.voidptr_t)
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+        line, length = _I64(64 // memory.alignment), memory.integer(2) if given else _I64(1)
+        with cgutils.for_range_slice(builder, _I64(0), length, line) as (offset, _):
+            address = builder.gep(memory.array.data, [builder.add(memory.integer(1), offset)])
+            pointer = builder.bitcast(address, cgutils.voidptr_t)
+            call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
 
-    return types.none(array, index), lower
+    return types.none(array, index, count if given else types.none), lower
