@@ -47,19 +47,19 @@ def own_squares(
 
 
 @kernel
-def _to_all(matrix: Matrix, exact: np.ndarray, start: int, out: np.ndarray) -> bool:
+def _to_all(matrix: Matrix, exact: np.ndarray, out: np.ndarray) -> bool:
     finite = True
     for row in range(out.shape[0]):
         for slot in range(out.shape[1]):
-            out[row, slot] = distance(matrix, start + row, exact, slot)
+            out[row, slot] = distance(matrix, row, exact, slot)
             finite &= out[row, slot] < np.inf
     return finite
 
 
 def exact_squares(matrix: Matrix, values: np.ndarray) -> np.ndarray:
-    """All squared distances, a pair at a time: for few rows, or sparse ones."""
+    """All squared distances, a pair at a time: for few rows."""
     exact, out = _padded(matrix, values), np.empty((matrix.n_rows, len(values)))
-    if not _to_all(matrix, exact, 0, out):
+    if not _to_all(matrix, exact, out):
         check_finite(matrix)
     return out
 
@@ -86,16 +86,41 @@ def _to_panels(
                 simd.store_first(out, at, k - panel * WIDTH, simd.load(buffer, i * WIDTH))
 
 
+@kernel
+def _to_sparse(
+    matrix: Sparse, exact: np.ndarray, columns: np.ndarray, start: int, out: np.ndarray
+) -> None:
+    """By dot products with the scaled centres in `columns`, except where those would cancel."""
+    k, width = exact.shape[0], columns.shape[1]
+    for row in range(start, start + out.shape[0]):
+        for first in range(0, k, WIDTH):
+            dots, norms = simd.splat(0.0), simd.load(columns, matrix.n_columns * width + first)
+            for at in range(matrix.starts[row], matrix.starts[row + 1]):
+                value = matrix.values[at] * matrix.scale
+                dots = simd.fma(simd.load(columns, matrix.columns[at] * width + first), value, dots)
+                norms += value * value
+            squares = norms - 2 * dots
+            simd.store_first(out, (row - start) * k + first, k - first, squares)
+            lanes = simd.bits(squares < norms / 1024)
+            while lanes:
+                slot = first + simd.lowest_bit(lanes)
+                out[row - start, slot], lanes = (
+                    distance(matrix, row, exact, slot),
+                    lanes & (lanes - 1),
+                )
+
+
 def all_distances(matrix: Matrix, values: np.ndarray, n_threads: int) -> np.ndarray:
     """The (rows, clusters) distances, unscaled and in the matrix's type."""
     (k, d), dtype, scale = values.shape, matrix.values.dtype, matrix.scale
     out = np.empty((matrix.n_rows, k), dtype)
     if isinstance(matrix, Sparse):
-        exact = _padded(matrix, values)
+        exact, columns = _padded(matrix, values), np.zeros((d + 1, -(-k // WIDTH) * WIDTH))
+        columns[:d, :k], columns[d, :k] = exact[:, :d].T * scale, exact[:, d]
 
         def work(start: int, stop: int) -> None:
             squares = np.empty((stop - start, k))
-            _to_all(matrix, exact, start, squares)
+            _to_sparse(matrix, exact, columns, start, squares)
             out[start:stop] = np.sqrt(squares) / scale
     else:
         check_finite(matrix)

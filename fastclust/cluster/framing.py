@@ -12,7 +12,7 @@ from fastclust.cluster.matrix import LANES, padded_width
 from fastclust.cluster.screens import TYPICAL, Direct
 
 _FEW = 16
-_SHORT_ROW = 32
+_SHORT_ROW = 64
 _LARGEST_SINGLE = 2.0**126
 _MODERATE = 2.0**200
 

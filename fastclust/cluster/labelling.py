@@ -82,14 +82,13 @@ def label_rows(
     if not second and (n < _TOO_FEW_TO_SCREEN or n * k * (d // 8 + 4) < _TOO_SMALL_TO_SCREEN):
         return Labels(exact_squares(matrix, values).argmin(axis=1).astype(np.int32), np.empty(0))
 
-    kind = plan.screen_kind(matrix)
+    kind, group_bits, block, cycles = plan.for_labelling(matrix, values)
     if isinstance(matrix, Sparse):
         offset, scale = np.zeros(d), matrix.scale
     else:
         offset, scale, _ = choose_frame(
             frozen(np.ascontiguousarray(values)), kind, 256, matrix.values.dtype, _CENTERS_SIZE
         )
-    group_bits, block, cycles = plan.for_labelling(matrix, k)
     first_screen = new_screen(kind, matrix, offset, scale, block)
     centers = new_centers(first_screen, k)
     centers.exact[:, :d] = values
@@ -110,4 +109,4 @@ def label_rows(
     share_ranges(work, n, n_threads, block * -int(-n // (n_ranges * block)))
     if not sum(sizes) < TRUSTED**2:
         check_finite(matrix)
-    return out._replace(second=np.divide(out.second, scale, dtype=float))
+    return out._replace(second=np.divide(out.second, scale, dtype=float)) if second else out

@@ -16,6 +16,7 @@ from fastclust.cluster.screens import TRUSTED, Frame
 #: Beyond every real distance, yet safe to add and subtract.
 HUGE = 2.0**100
 _UNDERFLOW = 2.0**-55
+_FINE = 1e-6  # a rounding so small that sharpening its margin would not pay
 _HEADROOM = 1.01  # for the rounding of sizes, and of the sums here
 
 
@@ -64,8 +65,10 @@ def at_most(margins: Margins, square: Any) -> tuple[Any, Any]:
     """
     distance = simd.sqrt(simd.maximum(square, 0) + margins.square_error)
     upper = simd.select(distance < TRUSTED, distance + _center_error(margins, distance), HUGE)
-    lower = simd.maximum(at_least(margins, square), _UNDERFLOW)
-    share = simd.minimum(_HEADROOM * margins.largest_center / lower, 1)
-    reach = upper + 2 * simd.fma(margins.row_error, share, _UNDERFLOW)
+    error = margins.row_error
+    if margins.rounding > _FINE:
+        lower = simd.maximum(at_least(margins, square), _UNDERFLOW)
+        error *= simd.minimum(_HEADROOM * margins.largest_center / lower, 1)
+    reach = upper + 2 * (error + _UNDERFLOW)
     reach += _center_error(margins, 2 * (reach + margins.row_error))
     return upper + margins.row_error, simd.fma(reach, reach, margins.square_error)

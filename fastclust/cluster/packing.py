@@ -96,7 +96,7 @@ def pack_rows(matrix: Matrix, n_threads: int) -> tuple[Matrix, Screen, Survey]:
     """Pack every row, check that all are finite, and give the matrix its scale."""
     if isinstance(matrix, Sparse):
         return _pack_sparse(matrix)
-    n, d, kind = matrix.n_rows, matrix.n_columns, plan.screen_kind(matrix)
+    n, d, kind = matrix.n_rows, matrix.n_columns, plan.screen_kind(matrix, matrix.values)
     offset, scale, smallest = choose_frame(
         matrix.values, kind, min(_SAMPLE, n // 8 + 64), matrix.values.dtype
     )

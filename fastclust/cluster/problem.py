@@ -62,6 +62,7 @@ class Problem:
         weights, self._weight_exponent = check_weights(sample_weight, self.n_rows)
         matrix, screen, survey = pack_rows(matrix, self.n_threads)
         self.rows = Rows(matrix, screen, weights, metric == "cosine", self.dtype.itemsize == 4)
+        self.shape = plan.Shape.of(matrix, type(screen))
         lightest = weights.min(where=weights > 0, initial=1) if weights.size else 1
         self.grid, self._variance = (
             grid_for(survey, self.n_rows, self.dtype, lightest),
@@ -114,7 +115,7 @@ class Problem:
         starts = check_starts(start, self.n_columns, self.metric)
         k = rules.check_clusters(starts.shape[1], self.n_rows)
         crew = Crew(
-            self.rows, self.grid, k, plan.for_fit(self.rows.matrix, k, 1, self.n_threads), once=True
+            self.rows, self.grid, k, plan.for_fit(self.shape, k, 1, self.n_threads), once=True
         )
         threshold = self._variance * (self.tol if tol is None else tol)
         batch = new_batch(crew, starts, self.max_iter if max_iter is None else max_iter, threshold)
@@ -128,7 +129,7 @@ class Problem:
     ) -> Span:
         """Share restarts among crews, in batches. `init` is a seeding method, or their starts."""
         count = len(restarts)
-        strategy = plan.for_fit(self.rows.matrix, k, count, self.n_threads)
+        strategy = plan.for_fit(self.shape, k, count, self.n_threads)
         crews = [
             Crew(self.rows, self.grid, k, strategy, once=count == 1)
             for _ in range(strategy.n_teams)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from fastclust._runtime.extras import require_dask
-from fastclust.cluster import plan
 from fastclust.cluster.problem import Problem
 from fastclust.cluster.spans import Span, join_spans
 
@@ -35,7 +34,7 @@ class RemoteProblem(Problem):
         self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]
     ) -> Span:
         threads = max(sum(self._client.nthreads().values()), 1)
-        by_time = _TASK_CYCLES / plan.sweep_cycles(self.rows.matrix, k)
+        by_time = _TASK_CYCLES / self.shape.sweep_cycles(k)
         size = max(1, int(min(by_time, len(restarts) / (_TASKS_PER_THREAD * threads))))
         parts = [slice(i, i + size) for i in range(0, len(restarts), size)]
         tasks = {

@@ -86,6 +86,11 @@ class Centers(NamedTuple):
     norms: np.ndarray
 
 
+def integer_rounding(n_columns: int) -> float:
+    """Half a step in every column, and float32's part, as a share of a point's size."""
+    return (0.505 * n_columns**0.5 + 0.02) / _INTEGER_NORM
+
+
 def new_screen(
     kind: type, matrix: Matrix, offset: np.ndarray, scale: float, capacity: int
 ) -> Screen:
@@ -104,9 +109,7 @@ def new_screen(
         starts = np.empty(capacity + 1, np.int64)
         return Scattered(points, matrix.columns, starts, sizes, norms, frame)
     error = 5 * _ROUNDING
-    frame = Frame(
-        offset, row_offset, scale, d, (0.501 * d**0.5 + 0.02) / _INTEGER_NORM, 8 * error, 2 * error
-    )
+    frame = Frame(offset, row_offset, scale, d, integer_rounding(d), 8 * error, 2 * error)
     return Integer(np.empty((capacity, (d + 1) // 2), np.int32), sizes, norms, frame)
 
 

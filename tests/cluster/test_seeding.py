@@ -11,7 +11,7 @@ from tests.naive import kmeans as naive
 def seeds(X, k, method, count, weights=None):
     problem = Problem(X, sample_weight=weights)
     crew = Crew(
-        problem.rows, problem.grid, k, plan.for_fit(problem.rows.matrix, k, 1, 2), once=True
+        problem.rows, problem.grid, k, plan.for_fit(problem.shape, k, 1, 2), once=True
     )
     return crew.seed(method, 0, range(count))
 

@@ -107,7 +107,7 @@ class Block:
         weights = np.ldexp(self._weights, -terms.weight_exponent)
         matrix = matrix._replace(scale=terms.scale)
         rows = Rows(matrix, screen, weights, self._spherical, matrix.values.itemsize == 4)
-        strategy = plan.for_fit(matrix, n_clusters, 1, self._n_threads)
+        strategy = plan.for_fit(plan.Shape.of(matrix, type(screen)), n_clusters, 1, self._n_threads)
         return Crew(rows, terms.grid, n_clusters, strategy, once=True)
 
     def labels(self, scale: float, centers: np.ndarray) -> np.ndarray:
