@@ -117,10 +117,14 @@ class Speech(NamedTuple):
 
 
 def recording_features(
-    paths: Sequence[FilePath], *, n_threads: int | None = None, progress: bool = False
+    paths: Sequence[FilePath],
+    front_end: FrontEnd | None = None,
+    *,
+    n_threads: int | None = None,
+    progress: bool = False,
 ) -> Speech:
     """The trimmed, normalised cepstra of each recording: series ready to cluster."""
-    front_end = FrontEnd()
+    front_end = front_end or FrontEnd()
     speech = read_speech(paths, front_end, n_threads=n_threads, progress=progress)
     series = normalise(front_end.cepstra(speech.series), _HALF_NORMALISATION)
     return speech._replace(series=series, front_end=None)
