@@ -5,7 +5,7 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import kernel
 from fastclust._runtime.simd import NATIVE, WIDTH
-from fastclust._runtime.threads import run_ranges
+from fastclust._runtime.threads import run_ranges, share_ranges
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.matrix import Matrix, Sparse, distance, padded_width
 
@@ -37,12 +37,12 @@ def own_squares(
 ) -> np.ndarray:
     """Each row's squared distance to the centre that labels it."""
     exact, out = _padded(matrix, values), np.empty(matrix.n_rows)
-    run_ranges(
-        lambda start, stop: _to_own(matrix, exact, labels, start, out[start:stop]),
-        matrix.n_rows,
-        n_threads,
-        grain=_RANGE_VALUES * matrix.n_rows // (matrix.values.size + 1),
-    )
+    grain = _RANGE_VALUES * matrix.n_rows // (matrix.values.size + 1)
+
+    def work(_thread: int, start: int, stop: int) -> None:
+        _to_own(matrix, exact, labels, start, out[start:stop])
+
+    share_ranges(work, matrix.n_rows, n_threads, grain)
     return out
 
 

@@ -1,73 +1,84 @@
-"""Ordering centres so that each group holds neighbours, which lets a bound rule out far groups."""
+"""Ordering centres so that each group holds neighbours, which lets a bound rule out far groups.
+
+The centres are halved, again and again, across the direction in which they spread most.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel
-from fastclust.cluster.matrix import LANES
+from fastclust.cluster.matrix import LANES, padded_width
 
-_POWER_STEPS = 2
+_POWER_STEPS = 3
 
 
 def group_orders(starts: np.ndarray, group_bits: int, scale: float) -> np.ndarray:
-    """For each (clusters, columns) start, the centre to put in each slot.
-
-    The centres are halved, again and again, across the direction in which they spread most.
-    """
+    """For each (clusters, columns) start, the centre to put in each slot."""
     n_starts, k, d = starts.shape
     orders = np.arange(k)[None].repeat(n_starts, axis=0)
-    for bits in range((k - 1).bit_length(), group_bits, -1):
-        positions = np.empty(orders.shape)
-        _project(starts, orders, 1 << bits, scale, positions, np.empty((3, d + LANES)))
-        runs = np.broadcast_to(np.arange(k) >> bits, orders.shape)
-        orders = np.take_along_axis(orders, np.lexsort((positions, runs)), axis=1)
+    if k > 1 << group_bits:
+        _halve(starts, scale, orders, group_bits, np.empty(k), np.empty((3, padded_width(d))))
     return orders
 
 
 @inline
-def _offset(starts: np.ndarray, center: int, column: int, mean: np.ndarray, scale: float) -> object:
-    d = starts.shape[2]
-    value = simd.load_first(starts, center * d + column, d - column, LANES) * scale
-    return value - simd.load(mean, column, LANES)
+def _from_mean(start: np.ndarray, scale: float, center: int, column: int, mean: Any) -> Any:
+    d = start.shape[1]
+    value = simd.load_first(start, center * d + column, d - column, LANES)
+    return value * scale - simd.load(mean, column, LANES)
+
+
+@inline
+def _project(start: Any, scale: float, members: Any, positions: Any, work: Any) -> None:
+    """Place the centres in `members` along their main axis, found by power iteration."""
+    mean, axis, pull, zero = work[0], work[1], work[2], simd.splat(0.0, LANES)
+    columns = range(0, start.shape[1], LANES)
+    for column in columns:
+        total = zero
+        simd.store(mean, column, zero)
+        for i in range(members.size):
+            total += _from_mean(start, scale, members[i], column, mean)
+        simd.store(mean, column, total / members.size)
+        simd.store(pull, column, _from_mean(start, scale, members[0], column, mean))
+    for _ in range(_POWER_STEPS):
+        for column in columns:
+            simd.store(axis, column, simd.load(pull, column, LANES))
+            simd.store(pull, column, zero)
+        for i in range(members.size):
+            dot = zero
+            for column in columns:
+                offset = _from_mean(start, scale, members[i], column, mean)
+                dot += offset * simd.load(axis, column, LANES)
+            positions[i] = simd.total(dot)
+            for column in columns:
+                step = _from_mean(start, scale, members[i], column, mean) * positions[i]
+                simd.store(pull, column, simd.load(pull, column, LANES) + step)
+
+
+@inline
+def _sort_by(positions: np.ndarray, members: np.ndarray) -> None:
+    """Shell's sort: numba's own needs to allocate."""
+    gap = members.size
+    while gap > 1:
+        gap = gap // 3 + 1 if gap > 2 else 1
+        for i in range(gap, members.size):
+            position, member, at = positions[i], members[i], i
+            while at >= gap and positions[at - gap] > position:
+                positions[at], members[at] = positions[at - gap], members[at - gap]
+                at -= gap
+            positions[at], members[at] = position, member
 
 
 @kernel
-def _project(
-    starts: np.ndarray,
-    orders: np.ndarray,
-    run: int,
-    scale: float,
-    positions: np.ndarray,
-    work: np.ndarray,
+def _halve(
+    starts: Any, scale: float, orders: Any, group_bits: int, positions: Any, work: Any
 ) -> None:
-    """Place each centre along the main axis of its `run` of slots, found by power iteration."""
-    n_starts, k, d = starts.shape
-    mean, axis, pull = work[0], work[1], work[2]
-    for start in range(n_starts):
-        for low in range(0, k, run):
-            high = min(low + run, k)
-            for column in range(0, d, LANES):
-                total = simd.splat(0.0, LANES)
-                simd.store(mean, column, total)
-                for slot in range(low, high):
-                    total += _offset(starts, start * k + orders[start, slot], column, mean, scale)
-                simd.store(mean, column, total / (high - low))
-                simd.store(
-                    pull,
-                    column,
-                    _offset(starts, start * k + orders[start, low], column, mean, scale),
-                )
-            for _ in range(_POWER_STEPS + 1):
-                for column in range(0, d, LANES):
-                    simd.store(axis, column, simd.load(pull, column, LANES) * 2.0**-72)
-                    simd.store(pull, column, simd.splat(0.0, LANES))
-                for slot in range(low, high):
-                    center, dot = start * k + orders[start, slot], simd.splat(0.0, LANES)
-                    for column in range(0, d, LANES):
-                        dot += _offset(starts, center, column, mean, scale) * simd.load(
-                            axis, column, LANES
-                        )
-                    position = positions[start, slot] = simd.total(dot)
-                    for column in range(0, d, LANES):
-                        step = _offset(starts, center, column, mean, scale) * position
-                        simd.store(pull, column, simd.load(pull, column, LANES) + step)
+    k = orders.shape[1]
+    for i in range(orders.shape[0]):
+        for bits in range(32, group_bits, -1):
+            for low in range(0, k - (1 << (bits - 1)), 1 << bits):
+                members = orders[i][low : low + (1 << bits)]
+                _project(starts[i], scale, members, positions, work)
+                _sort_by(positions, members)

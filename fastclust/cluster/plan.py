@@ -9,7 +9,7 @@ from fastclust._runtime.jit import frozen
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.distances import exact_squares
 from fastclust.cluster.matrix import Dense, Matrix, Sparse
-from fastclust.cluster.screens import Direct, Integer, Scattered, integer_rounding
+from fastclust.cluster.screens import Direct, Integer, Scattered, integer
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
@@ -87,7 +87,7 @@ def screen_kind(matrix: Matrix, sample: np.ndarray, least_columns: int = 0) -> t
     probes = points[:: len(points) // _PROBES + 1]
     squares = exact_squares(Dense(frozen(points), len(points), matrix.n_columns, 1.0), probes)
     neighbours = squares.min(axis=0, where=squares > 0, initial=np.inf)
-    errors = np.einsum("ij,ij->i", probes, probes) * integer_rounding(matrix.n_columns) ** 2
+    errors = np.einsum("ij,ij->i", probes, probes) * integer.rounding(matrix.n_columns) ** 2
     return (
         Direct if 2 * np.count_nonzero(errors > _COARSE**2 * neighbours) > len(probes) else Integer
     )

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 from fastclust._runtime.threads import share_ranges, thread_count
 from fastclust.cluster import plan, rules
 from fastclust.cluster.checks import as_matrix, check_starts, check_weights
-from fastclust.cluster.crew import Crew, new_batch
+from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.lloyd import Rows
@@ -54,31 +53,26 @@ class Problem:
         self.max_iter, self.tol = rules.check_stopping(max_iter, tol)
         self.metric, self.n_threads, self._X = metric, thread_count(n_threads), X
         matrix = as_matrix(X, metric)
-        self.n_rows, self.n_columns, self.dtype = (
-            matrix.n_rows,
-            matrix.n_columns,
-            matrix.values.dtype,
-        )
+        self.n_rows, self.n_columns = matrix.n_rows, matrix.n_columns
+        self.dtype = matrix.values.dtype
         weights, self._weight_exponent = check_weights(sample_weight, self.n_rows)
         matrix, screen, survey = pack_rows(matrix, self.n_threads)
         self.rows = Rows(matrix, screen, weights, metric == "cosine", self.dtype.itemsize == 4)
         self.shape = plan.Shape.of(matrix, type(screen))
         lightest = weights.min(where=weights > 0, initial=1) if weights.size else 1
-        self.grid, self._variance = (
-            grid_for(survey, self.n_rows, self.dtype, lightest),
-            survey.variance,
-        )
+        self.grid = grid_for(survey, self.n_rows, self.dtype, lightest)
+        self._variance = survey.variance
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the rows travel. They are packed again on arrival, for one thread to use."""
-        options = dict(metric=self.metric, max_iter=self.max_iter, tol=self.tol, n_threads=1)
-        return functools.partial(Problem, sample_weight=self.weights, **options), (self._X,)  # type: ignore[arg-type]
+        options: dict[str, Any] = dict(metric=self.metric, max_iter=self.max_iter, tol=self.tol)
+        rebuild = functools.partial(Problem, sample_weight=self.weights, n_threads=1, **options)
+        return rebuild, (self._X,)
 
     @property
     def weights(self) -> np.ndarray | None:
-        return (
-            np.ldexp(self.rows.weights, self._weight_exponent) if self.rows.weights.size else None
-        )
+        scaled = self.rows.weights
+        return np.ldexp(scaled, self._weight_exponent) if scaled.size else None
 
     def true_inertia(self, scaled: Any) -> Any:
         return true_inertia(scaled, self.rows.matrix.scale, self._weight_exponent, self.metric)
@@ -90,13 +84,8 @@ class Problem:
             return matrix.values[rows].astype(np.float64, copy=False)
         from scipy.sparse import csr_array
 
-        whole = csr_array(matrix[:3], shape=(self.n_rows, self.n_columns))
-        return (
-            whole[np.ravel(rows)]
-            .toarray()
-            .astype(np.float64)
-            .reshape(*np.shape(rows), self.n_columns)
-        )
+        taken = csr_array(matrix[:3], shape=(self.n_rows, self.n_columns))[np.ravel(rows)]
+        return taken.toarray().astype(np.float64).reshape(*np.shape(rows), self.n_columns)
 
     def labels(self, centers: np.ndarray) -> np.ndarray:
         return label_rows(self.rows.matrix, centers, self.n_threads).nearest
@@ -105,24 +94,19 @@ class Problem:
         """Each row's label, its squared distance to that centre, and roughly to the next."""
         matrix = self.rows.matrix
         labels, second = label_rows(matrix, centers, self.n_threads, second=True)
-        first = true_inertia(
-            own_squares(matrix, centers, labels, self.n_threads), matrix.scale, 0, "euclidean"
-        )
+        first = own_squares(matrix, centers, labels, self.n_threads)
+        first = true_inertia(first, matrix.scale, 0, "euclidean")
         return labels, first, np.maximum(np.square(np.maximum(second, 0)), first)
 
     def run(self, start: Any, *, max_iter: int | None = None, tol: float | None = None) -> Run:
         """One Lloyd run from a (clusters, columns) start, on all threads."""
         starts = check_starts(start, self.n_columns, self.metric)
         k = rules.check_clusters(starts.shape[1], self.n_rows)
-        crew = Crew(
-            self.rows, self.grid, k, plan.for_fit(self.shape, k, 1, self.n_threads), once=True
-        )
+        crew = Crew(self.rows, self.grid, k, plan.for_fit(self.shape, k, 1, self.n_threads))
         threshold = self._variance * (self.tol if tol is None else tol)
-        batch = new_batch(crew, starts, self.max_iter if max_iter is None else max_iter, threshold)
-        crew.run(batch)
-        inertia = float(self.true_inertia(batch.inertia[0]))
-        centers, n_found = starts[0].astype(self.dtype), int(np.count_nonzero(crew.best.used))
-        return Run(centers, crew.best.labels, inertia, int(batch.n_iter[0]), n_found)
+        batch = crew.run(starts, self.max_iter if max_iter is None else max_iter, threshold)
+        centers, inertia = starts[0].astype(self.dtype), float(self.true_inertia(batch.inertia[0]))
+        return Run(centers, crew.best.labels, inertia, int(batch.n_iter[0]), crew.n_found)
 
     def run_span(
         self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]
@@ -131,40 +115,27 @@ class Problem:
         count = len(restarts)
         strategy = plan.for_fit(self.shape, k, count, self.n_threads)
         crews = [
-            Crew(self.rows, self.grid, k, strategy, once=count == 1)
-            for _ in range(strategy.n_teams)
+            Crew(self.rows, self.grid, k, strategy, many=count > 1) for _ in range(strategy.n_teams)
         ]
         centers = np.empty((count, k, self.n_columns), self.dtype)
-        inertia, n_iter = np.empty(count), np.empty(count, np.int64)
-        ran_by, seconds = np.empty(count, np.int16), [[0.0, 0.0] for _ in crews]
+        inertia, n_iter, ran_by = np.empty(count), np.empty(count, np.int64), np.empty(count, int)
 
         def cancel() -> None:
             for crew in crews:
                 crew.cancel()
 
         def work(number: int, start: int, stop: int) -> None:
-            crew, part, began = crews[number], slice(start, stop), time.perf_counter()
-            starts = (
-                self.take(crew.seed(init, seed, restarts[part]))
-                if isinstance(init, str)
-                else init[part]
-            )
-            seeded = time.perf_counter()
-            batch = new_batch(crew, starts, self.max_iter, self.tol * self._variance)
-            crew.run(batch)
-            centers[part], inertia[part], n_iter[part], ran_by[part] = (
-                starts,
-                batch.inertia,
-                batch.n_iter,
-                number,
-            )
-            seconds[number][0] += seeded - began
-            seconds[number][1] += time.perf_counter() - seeded
+            crew, part = crews[number], slice(start, stop)
+            if isinstance(init, str):
+                starts = self.take(crew.seed(init, seed, restarts[part]))
+            else:
+                starts = init[part]
+            batch = crew.run(starts, self.max_iter, self.tol * self._variance)
+            centers[part], ran_by[part] = batch.centers, number
+            inertia[part], n_iter[part] = batch.inertia, batch.n_iter
             advance(stop - start)
 
         share_ranges(work, count, len(crews), strategy.batch, cancel)
-        best = crews[ran_by[inertia.argmin()]].best
-        tally = Tally.total(
-            [Tally.of(crew.take_tally(), *s) for crew, s in zip(crews, seconds, strict=True)]
-        )
-        return Span(centers, inertia, n_iter, best.labels, int(np.count_nonzero(best.used)), tally)
+        best = crews[ran_by[inertia.argmin()]]
+        tally = Tally.total([crew.take_tally() for crew in crews])
+        return Span(centers, inertia, n_iter, best.best.labels, best.n_found, tally)

@@ -2,28 +2,27 @@
 
 import numpy as np
 
-from fastclust._runtime.jit import kernel
+from fastclust._runtime.jit import inline, kernel
 from fastclust.cluster.lloyd import Rows, Update, aim
+from fastclust.cluster.matrix import squared_norm
 from fastclust.cluster.screens import Centers
 from fastclust.cluster.sums import move_rows
 
 
-@kernel
-def aim_all(rows: Rows, centers: Centers, update: Update) -> None:
+@inline
+def _aim_all(rows: Rows, centers: Centers, update: Update) -> None:
     """Retarget every cluster whose sum has changed."""
     for slot in range(centers.exact.shape[0]):
         if update.sums.changed[0, slot]:
             aim(rows, centers, update, slot)
 
 
-@kernel
-def _transfer(rows: Rows, update: Update, moves: np.ndarray) -> None:
-    move_rows(rows.matrix, rows.weights, update.sums, 0, moves, moves.shape[2])
+aim_all = kernel(_aim_all)
 
 
 def farthest_of(squares: np.ndarray, count: int) -> np.ndarray:
     """The rows for `count` empty clusters, in the order that scikit-learn hands them out."""
-    return np.argpartition(squares, -min(count, squares.size))[: -count - 1 : -1]
+    return squares.argpartition(-min(count, squares.size))[: -count - 1 : -1]
 
 
 def fill_empty(
@@ -38,16 +37,29 @@ def fill_empty(
 
     Returns False if every row already sits on a centre, so that the run should end.
     """
-    empty = np.flatnonzero(update.masses <= 0)
-    empty = empty[np.argsort(centers.numbers[empty])]
-    rounding = centers.exact[slots, : rows.matrix.n_columns] * (rows.matrix.scale * 2.0**-51)
-    apart = squares > np.square(rounding).sum(axis=1)
-    if not apart.any():
-        update.targets[empty] = update.targets[update.masses.argmax()]
-        update.shifts[empty] = np.inf
-        return False
-    moves = np.stack([farthest[apart], empty[: apart.sum()], slots[apart]])[:, None]
-    _transfer(rows, update, moves)
-    aim_all(rows, centers, update)
-    _transfer(rows, update, moves[[0, 2, 1]])
-    return True
+    by_number = centers.numbers.argsort()
+    empty = by_number[update.masses[by_number] <= 0]
+    moves = np.array([[farthest], [empty[: farthest.size]], [slots]], np.int32)
+    if _lend(rows, centers, update, moves, squares):
+        return True
+    update.targets[empty] = update.targets[update.masses.argmax()]
+    update.shifts[empty] = np.inf
+    return False
+
+
+@kernel
+def _lend(
+    rows: Rows, centers: Centers, update: Update, moves: np.ndarray, squares: np.ndarray
+) -> int:
+    """Make the moves, aim, and undo them. Rows within rounding of their centre stay."""
+    count, unit = 0, rows.matrix.scale * 2.0**-51
+    for i in range(squares.size):
+        if squares[i] > squared_norm(centers.exact, moves[2, 0, i], rows.matrix.n_columns, unit):
+            moves[0, 0, count], moves[2, 0, count] = moves[0, 0, i], moves[2, 0, i]
+            count += 1
+    move_rows(rows.matrix, rows.weights, update.sums, 0, moves, count)
+    _aim_all(rows, centers, update)
+    for i in range(count):
+        moves[1, 0, i], moves[2, 0, i] = moves[2, 0, i], moves[1, 0, i]
+    move_rows(rows.matrix, rows.weights, update.sums, 0, moves, count)
+    return count

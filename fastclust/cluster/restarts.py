@@ -104,13 +104,14 @@ def run_restarts(
             if on_batch:
                 on_batch(first, span.centers, inertia[part])
 
+    tally = Tally.total(tallies).lasting(seconds)
     return KMeansResult(
         centers,
         problem.labels(centers) if labels is None else labels,
         float(inertia[best]),
         int(n_iter[best]),
         Restarts(span.centers if keep else None, inertia, n_iter),
-        _profile(Tally.total(tallies), seconds),
+        Profile(*tally[:3], 1 - tally.measured / tally.possible),
         n_found,
     )
 
@@ -125,9 +126,3 @@ def _check_init(problem: Restartable, k: int, init: Any, n_init: int | str) -> t
         message = f"n_init={n_init} is ignored: init holds the starts of {len(starts)} restart(s)"
         warnings.warn(message, RuntimeWarning, stacklevel=4)
     return starts, len(starts)
-
-
-def _profile(tally: Tally, seconds: float) -> Profile:
-    share = seconds / ((tally.seeding + tally.assignment + tally.update) or 1)
-    skipped = 1 - tally.measured / tally.possible
-    return Profile(tally.seeding * share, tally.assignment * share, tally.update * share, skipped)

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.cluster.lloyd import ASSIGNMENT, MEASURED, POSSIBLE, UPDATE
-
 
 class Tally(NamedTuple):
     """Seconds that crews spent in each phase, and the distances they measured and might have."""
@@ -17,16 +15,14 @@ class Tally(NamedTuple):
     measured: float
     possible: float
 
-    @classmethod
-    def of(cls, counts: np.ndarray, seeding: float, running: float) -> "Tally":
-        """From members' summed counts, sharing `running` among the phases by their ticks."""
-        count = counts.tolist()
-        assignment = running * count[ASSIGNMENT] / max(count[ASSIGNMENT] + count[UPDATE], 1)
-        return cls(seeding, assignment, running - assignment, count[MEASURED], count[POSSIBLE])
+    def lasting(self, seconds: float) -> "Tally":
+        """The same, with the phases' times scaled to add up to `seconds` of wall time."""
+        share = seconds / (sum(self[:3]) or 1)
+        return Tally(self.seeding * share, self.assignment * share, self.update * share, *self[3:])
 
     @classmethod
     def total(cls, tallies: Sequence["Tally"]) -> "Tally":
-        return cls(*map(sum, zip(*tallies, strict=True)))
+        return tallies[0] if len(tallies) == 1 else cls(*map(sum, zip(*tallies, strict=True)))
 
 
 class Span(NamedTuple):

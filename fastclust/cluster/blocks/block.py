@@ -45,7 +45,7 @@ class Step(NamedTuple):
     sums: Any  # as in `Sums.limbs`; 0 after the last sweep
     inertia: float  # 0 until then
     used: Any
-    tally: np.ndarray
+    tally: np.ndarray  # a `Tally`
 
 
 class Block:
@@ -97,10 +97,10 @@ class Block:
             crew = kept or self._new_crew(terms, len(centers))
             inertia = crew.step(centers, first=kept is None, last=last)
             if last:
-                return Step(0, inertia, crew.best.used.astype(int), crew.take_tally())
+                return Step(0, inertia, crew.best.used.astype(int), np.array(crew.take_tally()))
             self._running = run, crew
             sums = crew.update.sums.limbs[0, np.argsort(crew.centers.numbers)]
-            return Step(sums, 0.0, 0, crew.take_tally())
+            return Step(sums, 0.0, 0, np.array(crew.take_tally()))
 
     def _new_crew(self, terms: Terms, n_clusters: int) -> Crew:
         matrix, screen, _ = self._packed
@@ -108,7 +108,7 @@ class Block:
         matrix = matrix._replace(scale=terms.scale)
         rows = Rows(matrix, screen, weights, self._spherical, matrix.values.itemsize == 4)
         strategy = plan.for_fit(plan.Shape.of(matrix, type(screen)), n_clusters, 1, self._n_threads)
-        return Crew(rows, terms.grid, n_clusters, strategy, once=True)
+        return Crew(rows, terms.grid, n_clusters, strategy)
 
     def labels(self, scale: float, centers: np.ndarray) -> np.ndarray:
         with self._naming_rows():

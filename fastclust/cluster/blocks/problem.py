@@ -115,7 +115,11 @@ class BlockProblem:
             last = stuck or rules.finished(
                 n_iter, self.max_iter, update.shifts.sum(), self._threshold
             )
-        tally = Tally.of(np.sum(counts, axis=0), seeding, time.perf_counter() - began)
+        tally = (
+            Tally(*np.sum(counts, axis=0).tolist())
+            .lasting(time.perf_counter() - began)
+            ._replace(seeding=seeding)
+        )
         found = centers.exact[None, :, :d].astype(self.dtype)
         return Span(
             found,

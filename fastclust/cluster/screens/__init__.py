@@ -1,0 +1,84 @@
+"""Cheap copies of the rows, whose distances to a centre are off by no more than a proven margin.
+
+A screen measures `ROWS` rows against a panel of `WIDTH` centres at a time. Rows are picked by
+index, so those that bounds rule out cost nothing. Each kind has a module with the same functions:
+
+- ``new(matrix, offset, scale, capacity)``: room for `capacity` rows.
+- ``pack(screen, matrix, (start, stop), to, buffer)`` packs rows into the screen from row `to` on.
+  It returns their summed squared size, which is NaN or beyond `TRUSTED` if any is not finite.
+- ``place(screen, centers, slot, buffer)`` packs a centre whose exact value has been set.
+- ``measure(screen, rows, centers, panel, buffer)``: `WIDTH` squares for each of `ROWS` rows.
+- ``sizes_of(screen, row)``: bounds on the norms of the tile of `WIDTH` rows that starts at `row`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import by_kind, inline
+from fastclust._runtime.simd import WIDTH, aligned
+from fastclust.cluster.matrix import Matrix, padded_width
+from fastclust.cluster.screens import direct, integer, scattered
+from fastclust.cluster.screens.direct import Direct
+from fastclust.cluster.screens.frame import ROWS, STACK, TRUSTED, TYPICAL, Centers, Frame, room_for
+from fastclust.cluster.screens.integer import Integer
+from fastclust.cluster.screens.scattered import Scattered
+
+__all__ = [
+    "ROWS",
+    "STACK",
+    "TRUSTED",
+    "TYPICAL",
+    "Centers",
+    "Direct",
+    "Frame",
+    "Integer",
+    "Scattered",
+]
+
+Screen = Direct | Integer | Scattered
+
+_MODULES: dict[type, Any] = {Direct: direct, Integer: integer, Scattered: scattered}
+
+pack = by_kind({kind: module.pack for kind, module in _MODULES.items()})
+place = by_kind({kind: module.place for kind, module in _MODULES.items()})
+measure = by_kind({kind: module.measure for kind, module in _MODULES.items()})
+sizes_of = by_kind({kind: module.sizes_of for kind, module in _MODULES.items()})
+
+
+def new_screen(
+    kind: type, matrix: Matrix, offset: np.ndarray, scale: float, capacity: int
+) -> Screen:
+    return _MODULES[kind].new(matrix, offset, scale, capacity)
+
+
+def words_of(screen: Screen) -> int:
+    """The length of a packed centre, in units of four bytes."""
+    return screen.points.shape[1] if isinstance(screen, Integer) else screen.frame.n_columns
+
+
+def new_centers(screen: Screen, n_clusters: int) -> Centers:
+    """Room for centres. The slots that pad the last panel are infinitely far away."""
+    n_panels = -(-n_clusters // WIDTH)
+    panels = aligned((n_panels, words_of(screen), WIDTH), screen.points.dtype)
+    sizes, norms = np.zeros(n_panels * WIDTH, np.float32), np.zeros(n_panels * WIDTH, np.float32)
+    norms[n_clusters:] = np.inf
+    exact = np.zeros((n_clusters, padded_width(screen.frame.n_columns)))
+    return Centers(exact, np.arange(n_clusters), panels, sizes, norms)
+
+
+def new_buffer(screen: Screen) -> np.ndarray:
+    """The scratch space that one thread needs: a stack of vectors, then room for points."""
+    n_points = ROWS if isinstance(screen, Integer) else 1
+    return aligned((STACK + n_points * room_for(screen.frame.n_columns),), np.float32)
+
+
+@inline
+def prefetch_points(screen: Screen, queue: np.ndarray, at: int, end: int) -> None:
+    """Start fetching dense rows from further down a queue, unless they are very short."""
+    n_words = screen.points.shape[-1]
+    if screen.points.ndim == 2 and n_words > 4 and at + 3 * ROWS <= end:
+        for i in range(ROWS):
+            row = simd.load_each(queue, at + 2 * ROWS + i, 1)[0]
+            simd.prefetch(screen.points, row * n_words, n_words + 12)

@@ -1,0 +1,101 @@
+"""What all screens share: the frame ``(x - offset) * scale``, clipped to a box, and the centres.
+
+Clipping brings points closer, so lower bounds survive it; `margins` distrusts the upper bounds
+that it may have touched.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import inline
+from fastclust._runtime.simd import NATIVE, WIDTH
+from fastclust.cluster.matrix import Matrix
+
+ROWS = 8 if NATIVE >= 8 else 4
+STACK = ROWS * WIDTH
+
+#: Where `scale` puts the largest sampled value, how far a point may lie and still be trusted,
+#: and where it is clipped.
+TYPICAL, TRUSTED, CLIP = 2.0**36, 2.0**48, 2.0**50
+#: The relative error of one float32 operation.
+ROUNDING = 2.0**-24
+_AHEAD = 1024  # values, for prefetching
+
+
+class Frame(NamedTuple):
+    offset: np.ndarray  # repeated for WIDTH rows, where they are short
+    row_offset: np.ndarray  # the same values, in the type of the rows
+    scale: float
+    n_columns: int
+    #: A packed point is within this share of its size from the true one.
+    rounding: float
+    #: A squared distance is off by at most this share of the row's squared size,
+    cancellation: float
+    #: and then the distance by at most this share of itself.
+    relative: float
+
+
+class Centers(NamedTuple):
+    """Centres in slots, which put neighbours in the same panel."""
+
+    exact: np.ndarray  # (clusters, padded columns) float64
+    numbers: np.ndarray  # the caller's number for the centre in each slot
+    panels: np.ndarray  # (panels, words, WIDTH)
+    sizes: np.ndarray
+    norms: np.ndarray
+
+
+def new_frame(matrix: Matrix, offset: np.ndarray, scale: float, errors: tuple[float, ...]) -> Frame:
+    row_offset = offset.astype(matrix.values.dtype, copy=False)
+    return Frame(offset, row_offset, scale, matrix.n_columns, *errors)
+
+
+def product_errors(n_roundings: int) -> tuple[float, float]:
+    """`cancellation` and `relative` for squares expanded as ``|x|**2 - 2 x.c + |c|**2``.
+
+    Each rounding errs by a share of ``(|x| + |c|)**2``, at most ``8 |x|**2 + 2 |x - c|**2``.
+    """
+    return 8 * n_roundings * ROUNDING, 2 * n_roundings * ROUNDING
+
+
+@inline
+def room_for(n_columns: int) -> int:
+    """Room in a buffer for one point, and for vectors that run past its end."""
+    return (n_columns // WIDTH + 3) * WIDTH
+
+
+@inline
+def reframe(
+    values: Any, span: tuple[int, int], offset: Any, scale: float, out: Any, to: int
+) -> Any:
+    """Write a (start, count) of values in the frame. The result's lanes sum to their squares."""
+    (start, count), squares = span, simd.splat(np.float32(0))
+    for i in range(0, count, WIDTH):
+        simd.prefetch(values, start + i + _AHEAD, WIDTH)
+        x = simd.load_first(values, start + i, count - i) - simd.load_first(offset, i, count - i)
+        point = simd.maximum(-CLIP, simd.minimum(CLIP, simd.convert(x * scale, np.float32)))
+        simd.store_first(out, to + i, count - i, point)
+        squares = simd.fma(point, point, squares)
+    return squares
+
+
+@inline
+def lay_across(point: np.ndarray, start: int, panels: np.ndarray, slot: int) -> None:
+    for t in range(panels.shape[1]):
+        panels[slot // WIDTH, t, slot % WIDTH] = point[start + t]
+
+
+@inline
+def place_floats(frame: Frame, centers: Centers, slot: int, buffer: np.ndarray) -> float:
+    """Put a centre in its panel as float32, and return its squared norm."""
+    span = (slot * centers.exact.shape[1], frame.n_columns)
+    squares = reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0)
+    lay_across(buffer, 0, centers.panels, slot)
+    return simd.total(squares)
+
+
+@inline
+def summed_norms(screen: Any, rows: Any, centers: Centers, panel: int) -> Any:
+    return simd.spread_rows(screen.norms, rows, 0) + simd.load(centers.norms, panel * WIDTH)

@@ -1,0 +1,121 @@
+"""Int16 dot products: twice the rate of float32, in half the memory.
+
+Each point is scaled to the same norm before it is rounded, so no dot product overflows an int32.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.simd import WIDTH
+from fastclust.cluster.matrix import Dense
+from fastclust.cluster.screens.frame import (
+    ROWS,
+    STACK,
+    Centers,
+    Frame,
+    lay_across,
+    new_frame,
+    product_errors,
+    reframe,
+    room_for,
+    summed_norms,
+)
+
+_NORM = 32700
+_LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
+
+
+class Integer(NamedTuple):
+    points: np.ndarray  # (rows, words) int32: column t in the low half, t + words in the high
+    sizes: np.ndarray  # each row's norm, which is _NORM of its steps
+    norms: np.ndarray  # the squared norm of each rounded row
+    frame: Frame
+
+
+def rounding(n_columns: int) -> float:
+    """Half a step in every column, and float32's part, as a share of a point's size."""
+    return (0.505 * n_columns**0.5 + 0.02) / _NORM
+
+
+def new(matrix: Dense, offset: np.ndarray, scale: float, capacity: int) -> Integer:
+    d = matrix.n_columns
+    frame = new_frame(matrix, offset, scale, (rounding(d), *product_errors(5)))
+    sizes, norms = np.zeros(capacity + WIDTH, np.float32), np.zeros(capacity + WIDTH, np.float32)
+    return Integer(np.empty((capacity, (d + 1) // 2), np.int32), sizes, norms, frame)
+
+
+@inline
+def _round_off(buffer: Any, start: int, size: float, out: Any, to: int, n_words: int) -> Any:
+    """Round a point to pairs of int16. The lanes of the result sum to their squares."""
+    inverse, squares = np.float32(_NORM) / np.float32(size), simd.splat(np.int32(0))
+    for t in range(0, n_words, WIDTH):
+        low = simd.round_to_int(simd.load(buffer, start + t) * inverse)
+        high = simd.round_to_int(simd.load(buffer, start + n_words + t) * inverse)
+        word = simd.select(simd.lane_numbers() < n_words - t, (low & 0xFFFF) | (high << 16), 0)
+        simd.store_first(out, to + t, n_words - t, word)
+        squares = simd.pair_dot(word, word, squares)
+    return squares
+
+
+@subroutine
+def _quantize(
+    values: Any, rows: Any, frame: Any, out: Any, to: int, buffer: Any
+) -> tuple[Any, Any]:
+    """Pack `rows` (first value, count up to `ROWS`) into `out` from word `to`.
+
+    Returns their sizes and squared norms. Taking rows together hides the latency of each.
+    """
+    (first, count), (offset, scale), words = rows, frame, buffer.view(np.int32)
+    d, n_words, room = offset.size, (offset.size + 1) // 2, room_for(offset.size)
+    for i in range(count):
+        squares = reframe(values, (first + i * d, d), offset, scale, buffer, STACK + i * room)
+        simd.store(buffer, i * WIDTH, squares)
+    totals = simd.total_of_each(simd.load(buffer, 0, STACK))
+    sizes = simd.sqrt(simd.select(simd.lane_numbers(ROWS) < count, totals, 0)) + _LEAST_SIZE
+    for i in range(count):
+        rounded = _round_off(buffer, STACK + i * room, sizes[i], out, to + i * n_words, n_words)
+        simd.store(words, i * WIDTH, rounded)
+    steps = simd.convert(sizes, np.float64) * (1 / _NORM)
+    norms = simd.convert(simd.total_of_each(simd.load(words, 0, STACK)), np.float64) * steps * steps
+    return sizes, simd.convert(norms, np.float32)
+
+
+def pack(screen: Integer, matrix: Dense, rows: Any, to: int, buffer: Any) -> float:
+    points, total = screen.points, simd.splat(np.float32(0), ROWS)
+    frame = (screen.frame.row_offset, screen.frame.scale)
+    for row in range(rows[0], rows[1], ROWS):
+        out, batch = to + row - rows[0], (row * matrix.n_columns, min(ROWS, rows[1] - row))
+        sizes, norms = _quantize(matrix.values, batch, frame, points, out * points.shape[1], buffer)
+        simd.store(screen.sizes, out, sizes)
+        simd.store(screen.norms, out, norms)
+        total += sizes * sizes
+    return simd.total(total)
+
+
+def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
+    frame, words = (screen.frame.offset, screen.frame.scale), buffer.view(np.int32)
+    batch, last = (slot * centers.exact.shape[1], 1), buffer.size - room_for(screen.frame.n_columns)
+    sizes, norms = _quantize(centers.exact, batch, frame, words, last, buffer)
+    centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
+    lay_across(words, last, centers.panels, slot)
+
+
+def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
+    n_words = screen.points.shape[1]
+    dots = simd.splat(np.int32(0), STACK)
+    for t in range(n_words):
+        center = simd.load(centers.panels, (panel * n_words + t) * WIDTH)
+        dots = simd.pair_dot(center, simd.spread_rows(screen.points, rows, t), dots)
+    factor = simd.load(centers.sizes, panel * WIDTH) * (-2 / _NORM**2)
+    sizes, norms = (
+        simd.spread_rows(screen.sizes, rows, 0),
+        summed_norms(screen, rows, centers, panel),
+    )
+    return simd.fma(simd.convert(dots, np.float32) * factor, sizes, norms)
+
+
+def sizes_of(screen: Any, row: int) -> Any:
+    return simd.load(screen.sizes, row)
