@@ -41,6 +41,23 @@ def test_large_table(benchmark, table, reader):
     np.testing.assert_allclose(values, expected, rtol=1e-12)
 
 
+@pytest.mark.parametrize("reader", ["fastclust", "pandas"])
+@pytest.mark.parametrize("flaw", ["title", "late gap"])
+def test_untidy_table(benchmark, tmp_path, flaw, reader):
+    frame, path = floats(np.random.default_rng(0)), tmp_path / "untidy.csv"
+    title = "Measurements\n\n" * (flaw == "title")
+    if not title:
+        frame.iloc[200_000, 3] = np.nan
+    path.write_text(title + frame.to_csv(index=False, na_rep="NA"))
+    benchmark.group = f"read a table with a {flaw}"
+    read = {
+        "fastclust": lambda: read_table(path, missing="drop"),
+        "pandas": lambda: pd.read_csv(path, skiprows=title.count("\n")).dropna(),
+    }
+    found = benchmark.pedantic(read[reader], rounds=7, warmup_rounds=1)
+    np.testing.assert_allclose(found.values, frame.dropna(), rtol=1e-12)
+
+
 @pytest.mark.benchmark(group="read the Arabic training file")
 @pytest.mark.parametrize("read", [read_blocks, np.loadtxt], ids=["fastclust", "numpy-frames-only"])
 def test_blocks(benchmark, data_dir, read):

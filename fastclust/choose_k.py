@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust import metrics
+from fastclust._runtime.mapped import row_blocks, take_rows
 from fastclust._runtime.progress import progress_bar
 from fastclust.clustering import Fit, Fitter
 
@@ -46,12 +47,28 @@ def choose_k(fitter: Fitter, ks: Sequence[int]) -> tuple[Fit, list[Candidate]]:
 
 def sampled_silhouette(features: np.ndarray, labels: np.ndarray, seed: int | None = None) -> float:
     """The mean silhouette within a sample of rows, which is the same for every call with a seed."""
-    from sklearn.metrics import silhouette_score
-
     rows = sample_rows(len(labels), SILHOUETTE_ROWS, seed)
-    if not 1 < len(np.unique(labels[rows])) < len(rows):
+    _, own, sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    if not 1 < len(sizes) < len(rows):
         return math.nan
-    return float(silhouette_score(centred(features[rows]), labels[rows]))
+    # scikit-learn's takes longer to import than this to run, and more memory than a streamed fit.
+    sums, each = _summed_distances(centred(take_rows(features, rows)), own), np.arange(len(rows))
+    within = sums[each, own] / np.maximum(sizes[own] - 1, 1)
+    sums[each, own] = np.inf
+    nearest = (sums / sizes).min(axis=1)
+    larger = np.maximum(within, nearest)
+    defined = (sizes[own] > 1) & (larger > 0)
+    return float(((nearest - within)[defined] / larger[defined]).sum() / len(rows))
+
+
+def _summed_distances(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """``(points, clusters)``: each point's total distance to the members of each cluster."""
+    squares, sums = np.square(points).sum(axis=1), []
+    for start, block in row_blocks(points, 128):
+        apart = squares[start : start + len(block), None] + squares - 2 * (block @ points.T)
+        np.fill_diagonal(apart[:, start:], 0)
+        sums += [np.bincount(clusters, row) for row in np.sqrt(apart.clip(0))]
+    return np.array(sums)
 
 
 def sample_rows(n_rows: int, size: int, seed: int | None) -> np.ndarray:

@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime.checks import check_choice
+from fastclust._runtime.mapped import map_to_file
 from fastclust.cluster.api import assign, kmeans
+from fastclust.cluster.blocks.source import is_streamed
 from fastclust.cluster.hierarchical import hierarchical_kmeans
-from fastclust.io.data import Precedent
 from fastclust.io.headings import folded
 from fastclust.io.model_file import damaged, read_model, write_model
 from fastclust.io.options import SERIES_LAYOUTS
+from fastclust.io.precedent import Precedent
 from fastclust.io.records import SeriesSet, Table
 from fastclust.io.text import FilePath, listed
 from fastclust.ragged import Ragged
+from fastclust.scaling import Scaling
 
 if TYPE_CHECKING:
     from fastclust.series_model import SeriesModel
@@ -24,33 +27,6 @@ TABLE_METHODS = ("hierarchical", "kmeans")
 _ROLES = ("columns", "id_column", "label_column", "time_column")
 _MODEL_KIND = "clustering"
 _KMEANS_RESTARTS = 10
-_CHUNK_VALUES = 1 << 20
-
-
-class Scaling(NamedTuple):
-    """Each column's or channel's mean and standard deviation; a constant one is only centred."""
-
-    mean: np.ndarray
-    deviation: np.ndarray
-
-    @classmethod
-    def fit(cls, values: np.ndarray) -> "Scaling":
-        """Measure in chunks, so that a mapped table is not copied, and at any magnitude."""
-        low, high = (bound.astype(np.float64) for bound in (values.min(0), values.max(0)))
-        middle, reach = low / 2 + high / 2, np.where(high > low, high / 2 - low / 2, 1)
-        chunks = np.array_split(values, min(len(values), 1 + values.size // _CHUNK_VALUES))
-        mean = sum(((chunk - middle) / reach).sum(0) for chunk in chunks) / len(values)
-        squares = sum(np.square((chunk - middle) / reach - mean).sum(0) for chunk in chunks)
-        deviation = np.where(high > low, reach * np.sqrt(squares / len(values)), 1)
-        return cls(middle + reach * mean, deviation)
-
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        scaled = values - self.mean
-        scaled /= self.deviation
-        return scaled
-
-    def undo(self, values: np.ndarray) -> np.ndarray:
-        return values * self.deviation + self.mean
 
 
 @dataclass(frozen=True)
@@ -72,7 +48,7 @@ class Inputs:
             roles["columns"] = columns
         if isinstance(data, SeriesSet):
             return cls("series", data.channels, given.get("layout"), Precedent(roles))
-        width = len({*data.columns, *data.other})
+        width = len({*data.columns, *data.beside})
         return cls("table", _headings_of(data), None, Precedent(roles, width))
 
     @classmethod
@@ -210,9 +186,8 @@ class Fitter:
             )
             clustering = Clustering(self.inputs, self.scaling, found.model)
             inertia = found.inertia
-            if self.method.endswith(
-                "spectral"
-            ):  # Its embedding, and so its inertia, changes with k.
+            if self.method.endswith("spectral"):
+                # Its embedding, and so its inertia, changes with k.
                 inertia = _spread(found.model.normalizer.transform(self.items), found.labels)
             return Fit(found.labels, inertia, found.features, clustering)
         options: dict[str, Any] = {
@@ -225,7 +200,8 @@ class Fitter:
         else:
             result = hierarchical_kmeans(self.items, k, **options)
         clustering = Clustering(self.inputs, self.scaling, result.centers)
-        return Fit(result.labels, result.inertia, self.items, clustering)
+        labels = result.labels.astype(np.min_scalar_type(-k))  # Kept while another k is fitted.
+        return Fit(labels, result.inertia, self.items, clustering)
 
 
 def values_of(data: Table | SeriesSet) -> np.ndarray:
@@ -243,7 +219,11 @@ def _headings_of(data: Table | SeriesSet) -> list[str] | None:
 
 def scaled_items(data: Table | SeriesSet, scaling: Scaling | None) -> Any:
     """The matrix or the `Ragged` that is clustered."""
-    values = values_of(data) if scaling is None else scaling.apply(values_of(data))
+    values = values_of(data)
+    if scaling is not None:
+        values = (
+            map_to_file(scaling.apply, values) if is_streamed(values) else scaling.apply(values)
+        )
     return values if isinstance(data, Table) else Ragged(values, data.series.offsets)
 
 

@@ -7,9 +7,10 @@ from scipy.spatial.distance import cdist
 
 from fastclust import as_ragged, read_table
 from fastclust.choose_k import agreement, choose_k, sampled_silhouette
-from fastclust.clustering import Clustering, Fitter, Scaling
+from fastclust.clustering import Clustering, Fitter
 from fastclust.io.model_file import read_model, write_model
 from fastclust.io.records import SeriesSet
+from fastclust.scaling import Scaling
 
 # Saved by version 0.1.0 from the data below, with k=3 and standardize=True. Never regenerate them.
 SAVED = Path(__file__).parent / "saved"
@@ -100,3 +101,13 @@ def test_the_true_k_is_chosen(make):
 def test_items_without_a_label_are_not_scored():
     scores = agreement(np.array(["a", "", "b", ""], object), np.array([0, 0, 1, 1]))
     assert (scores.information_gain, scores.purity, scores.labelled) == (1, 1, 2)
+
+
+@pytest.mark.parametrize("k", [2, 7, 150])
+def test_the_silhouette_is_scikit_learns(k):
+    from sklearn.metrics import silhouette_score
+
+    rng = np.random.default_rng(k)
+    labels = 3 * rng.integers(k, size=400)
+    rows = rng.normal(size=(400, 5)) + labels[:, None] / 4
+    assert sampled_silhouette(rows + 1e6, labels) == pytest.approx(silhouette_score(rows, labels))

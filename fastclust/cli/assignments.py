@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fastclust.cli.options import output_path
-from fastclust.cli.output import note, print_json, print_table, printable, write_csv
+from fastclust.cli.output import note, plain_items, print_json, print_table, printable, write_csv
 
 if TYPE_CHECKING:
     import numpy as np
@@ -47,7 +47,11 @@ class Assignments:
     def sizes(self) -> np.ndarray:
         import numpy as np
 
-        return np.bincount(self.labels, minlength=len(self.clustering.centers))
+        from fastclust._runtime.mapped import row_blocks
+
+        k = len(self.clustering.centers)
+        counts = (np.bincount(block, minlength=k) for _, block in row_blocks(self.labels))
+        return sum(counts, np.zeros(k, np.int64))
 
     @cached_property
     def agreement(self) -> Agreement | None:
@@ -69,9 +73,10 @@ class Assignments:
         )
 
     def write(self, path: Path) -> None:
-        rows = zip(self.data.ids.tolist(), self.labels.tolist(), strict=True)
+        rows = zip(plain_items(self.data.row_ids), plain_items(self.labels), strict=True)
         separator = "\t" if path.suffix.lower() == ".tsv" else ","
         write_csv(path, ["id", "cluster"], rows, delimiter=separator)
+        note(f"Wrote {path}")
 
     def print_json(self, **extra: Any) -> None:
         from fastclust.clustering import columns_of
@@ -81,7 +86,7 @@ class Assignments:
         scores = {} if self.agreement is None else self.agreement._asdict()
         facts = {"kind": self.clustering.inputs.kind, "columns": columns_of(self.data)}
         found = {"k": len(self.sizes), "sizes": self.sizes, **scores, "notes": self.notes}
-        print_json(facts | extra | found | {"ids": self.data.ids, "labels": self.labels})
+        print_json(facts | extra | found, ids=self.data.row_ids, labels=self.labels)
 
     def print_text(self) -> None:
         for line in [f"{self.name}: {self.headline()}.", *self.notes]:

@@ -12,11 +12,12 @@ from fastclust._runtime.files import atomic_write
 from fastclust.cli import inputs
 from fastclust.cli.assignments import Assignments, add_out_argument
 from fastclust.cli.options import output_path
-from fastclust.cli.output import note
+from fastclust.cli.output import note, to_plain
 from fastclust.cli.reading import add_reading_arguments, reading_options
 from fastclust.cli.scheduler import add_scheduler_argument
 
 if TYPE_CHECKING:
+    from fastclust.clustering import Inputs
     from fastclust.io.records import SeriesSet, Table
 
 MAX_CANDIDATES = 1000
@@ -69,16 +70,11 @@ def cluster_counts(text: str) -> Sequence[int]:
 def run(args: argparse.Namespace) -> int:
     outputs = {"--out": args.out, "--model": args.model, "--report": args.report}
     inputs.refuse_overwriting(args.data, outputs)
-    audio = inputs.is_audio(args.data)
-    data = inputs.read_recordings(args) if audio else inputs.read_file(args)
+    data, described = _read(args)
 
     from fastclust.choose_k import choose_k
-    from fastclust.clustering import Fitter, Inputs
+    from fastclust.clustering import Fitter
 
-    if audio:
-        described = Inputs("audio", None, front_end=inputs.audio_settings())
-    else:
-        described = Inputs.of(data, reading_options(args))
     fitter = Fitter(
         data,
         method=args.method,
@@ -89,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
         client=args.client,
     )
     notes = [*data.notes, *_advice(data, args.standardize)]
-    ks = _feasible(args.k, len(data.ids), notes)
+    ks = _feasible(args.k, len(data.row_ids), notes)
     fit, candidates = choose_k(fitter, ks) if len(ks) > 1 else (fitter.fit(ks[0]), [])
     name = args.data.resolve().name if args.data.is_dir() else args.data.name
     found = Assignments(name, data, fit.clustering, fit.labels, notes, candidates)
@@ -100,6 +96,18 @@ def run(args: argparse.Namespace) -> int:
     else:
         found.print_text()
     return 0
+
+
+def _read(args: argparse.Namespace) -> tuple[Table | SeriesSet, Inputs]:
+    from fastclust.clustering import Inputs
+
+    if not inputs.is_audio(args.data):
+        data = inputs.read_file(args)
+        return data, Inputs.of(data, reading_options(args))
+    from fastclust.recognition.frontend import FrontEnd
+
+    described = Inputs("audio", None, front_end=to_plain(FrontEnd()))
+    return inputs.read_recordings(args, FrontEnd()), described
 
 
 def _feasible(ks: Sequence[int], n_items: int, notes: list[str]) -> list[int]:
@@ -114,7 +122,8 @@ def _feasible(ks: Sequence[int], n_items: int, notes: list[str]) -> list[int]:
 
 def _advice(data: Table | SeriesSet, standardize: bool) -> list[str]:
     """What the user should know about the labels and the scales of a table."""
-    from fastclust.choose_k import centred
+    from fastclust._runtime.mapped import take_rows
+    from fastclust.choose_k import centred, sample_rows
     from fastclust.io.names import near_duplicates
     from fastclust.io.records import Table
 
@@ -123,7 +132,8 @@ def _advice(data: Table | SeriesSet, standardize: bool) -> list[str]:
         notes.append("The labels are regression targets, so the clusters are not scored.")
     if isinstance(data, Table):
         notes += near_duplicates(data.labels)
-        spread = centred(data.values[:: 1 + len(data.values) // _SCALE_SAMPLE_ROWS]).var(axis=0)
+        rows = sample_rows(len(data.values), _SCALE_SAMPLE_ROWS, 0)
+        spread = centred(take_rows(data.values, rows)).var(axis=0)
         if not standardize and len(spread) > 1 and spread.max() > _DOMINANT_SHARE * spread.sum():
             notes.append(
                 f"Column {data.columns[spread.argmax()]} holds over {_DOMINANT_SHARE:.0%} of the "
@@ -135,7 +145,6 @@ def _advice(data: Table | SeriesSet, standardize: bool) -> list[str]:
 def _save(found: Assignments, method: str, args: argparse.Namespace) -> None:
     if args.out:
         found.write(args.out)
-        note(f"Wrote {args.out}")
     if args.model:
         found.clustering.save(args.model)
         note(f"Wrote {args.model}")

@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fastclust.cli.output import to_plain
 from fastclust.cli.reading import reading_options
 from fastclust.io.corpus import AUDIO_SUFFIXES, list_audio, list_corpus
 from fastclust.io.text import listed
 
 if TYPE_CHECKING:
     from fastclust.io.records import SeriesSet, Table
+    from fastclust.recognition.frontend import FrontEnd
 
 
 def is_audio(path: Path) -> bool:
@@ -43,14 +43,7 @@ def read_file(args: argparse.Namespace, **defaults: Any) -> Table | SeriesSet:
     return read_data(args.data, **defaults | reading_options(args))
 
 
-def audio_settings() -> dict[str, Any]:
-    """How `read_recordings` makes its features, in the form that a model file holds."""
-    from fastclust.recognition.frontend import FrontEnd
-
-    return to_plain(FrontEnd())
-
-
-def read_recordings(args: argparse.Namespace) -> SeriesSet:
+def read_recordings(args: argparse.Namespace, front_end: FrontEnd) -> SeriesSet:
     """Feature series; the ids are paths below the folder, and the labels any known words."""
     import numpy as np
 
@@ -60,7 +53,7 @@ def read_recordings(args: argparse.Namespace) -> SeriesSet:
 
     folder = args.data if args.data.is_dir() else args.data.parent
     paths = list_audio(folder) if args.data.is_dir() else [args.data]
-    speech = recording_features(paths, progress=True)
+    speech = recording_features(paths, front_end, progress=True)
     if speech.errors and args.missing != "drop":
         first = next(iter(speech.errors.values()))
         raise ValueError(f"{first}; --missing drop leaves out what cannot be read")

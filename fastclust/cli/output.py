@@ -12,6 +12,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ from fastclust._runtime.files import atomic_write
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_SLICE = 1 << 14
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _NUMERIC_CELL = re.compile(r"[+-]?\d|-?$")
@@ -60,9 +62,29 @@ def format_seconds(seconds: float) -> str:
     return f"{seconds * 1e6:.3g} µs"
 
 
-def print_json(document: Any) -> None:
-    """Print one strict JSON object. Takes NumPy values and records; NaN and ±inf become null."""
-    print(json.dumps(to_plain(document), allow_nan=False))
+def print_json(document: Any, **arrays: Any) -> None:
+    """Print one strict JSON object. Takes NumPy values and records; NaN and ±inf become null.
+
+    `arrays` of integers or text follow the document's own keys, and are printed a slice at a time.
+    """
+    print(json.dumps(to_plain(document), allow_nan=False).removesuffix("}"), end="")
+    for key, array in arrays.items():
+        print(f', "{key}": [', end="")
+        for number, items in enumerate(_slices(array)):
+            print(", " * (number > 0) + json.dumps(items)[1:-1], end="")
+        print("]", end="")
+    print("}")
+
+
+def plain_items(array: Any) -> Iterator[Any]:
+    """The items of an array or a range as Python values, without holding them all."""
+    return chain.from_iterable(_slices(array))
+
+
+def _slices(array: Any) -> Iterator[list[Any]]:
+    for start in range(0, len(array), _SLICE):
+        part = array[start : start + _SLICE]
+        yield list(part) if isinstance(part, range) else part.tolist()
 
 
 def to_plain(value: Any) -> Any:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fastclust.cli import inputs
 from fastclust.cli.assignments import Assignments, add_out_argument
-from fastclust.cli.output import note, print_table
+from fastclust.cli.output import print_table
 from fastclust.cli.reading import add_reading_arguments
 from fastclust.io.text import naming
 
 if TYPE_CHECKING:
     from fastclust.clustering import Inputs
     from fastclust.io.records import SeriesSet, Table
+    from fastclust.recognition.frontend import FrontEnd
 
 _MOST_LISTED = 20
 
@@ -39,14 +40,13 @@ def run(args: argparse.Namespace) -> int:
     found = Assignments(args.data.name, data, clustering, labels, data.notes)
     if args.out:
         found.write(args.out)
-        note(f"Wrote {args.out}")
     if args.json:
         found.print_json()
         return 0
     found.print_text()
     if not args.out:
         print()
-        print_table(["id", "cluster"], list(zip(data.ids[:_MOST_LISTED], labels, strict=False)))
+        print_table(["id", "cluster"], zip(data.row_ids[:_MOST_LISTED], labels, strict=False))
         if len(labels) > _MOST_LISTED:
             print(f"These are the first {_MOST_LISTED}; --out FILE writes all {len(labels):,}.")
     return 0
@@ -59,9 +59,17 @@ def _read(args: argparse.Namespace, fitted: Inputs) -> Table | SeriesSet:
         return inputs.read_file(
             args, layout=fitted.layout or fitted.kind, precedent=fitted.precedent
         )
-    if fitted.front_end != inputs.audio_settings():
-        raise ValueError(
-            f"{args.model} was made with audio features that this release does not compute; "
-            "cluster the recordings again"
-        )
-    return inputs.read_recordings(args)
+    return inputs.read_recordings(args, _front_end(args.model, fitted.front_end))
+
+
+def _front_end(model: Path, stored: Any) -> FrontEnd:
+    """The features that the model was made with, whatever the defaults are now."""
+    from fastclust.audio.endpoints import Endpointing
+    from fastclust.io.model_file import damaged
+    from fastclust.recognition.frontend import FrontEnd
+    from fastclust.recognition.saved import _settings
+
+    try:
+        return FrontEnd(**{**stored, "endpointing": _settings(Endpointing, stored["endpointing"])})
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise damaged(model, error) from None

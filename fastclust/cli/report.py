@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fastclust import __version__
+from fastclust._runtime.mapped import take_rows
 from fastclust.choose_k import SILHOUETTE_ROWS, centred, labelled_rows, sample_rows
 from fastclust.cli import charts
 from fastclust.cli.assignments import Assignments
@@ -56,7 +57,8 @@ def _sizes(found: Assignments) -> str:
     sizes, rows = found.sizes, []
     for cluster in found.largest(_MOST_CLUSTERS):
         style = f"width:{sizes[cluster] / sizes.max():.1%};background:{charts.colour(cluster)}"
-        members = found.data.ids[np.flatnonzero(found.labels == cluster)[:_MEMBERS_NAMED]]
+        firsts = np.flatnonzero(found.labels == cluster)[:_MEMBERS_NAMED]
+        members = [found.data.row_ids[at] for at in firsts]
         rows.append(
             _cells([f"{sizes[cluster]:,}", f"{sizes[cluster] / sizes.sum():.1%}"], cluster)
             + f'<td class="bar"><div style="{style}"></div></td>'
@@ -68,7 +70,7 @@ def _sizes(found: Assignments) -> str:
 
 def _projection(found: Assignments, table: Table, seed: int) -> str:
     rows = sample_rows(len(table.values), _POINTS_DRAWN, seed)
-    both = np.vstack([table.values[rows], found.clustering.centers]).astype(np.float64)
+    both = np.vstack([take_rows(table.values, rows), found.clustering.centers]).astype(np.float64)
     names = [_short(name if table.named else f"column {name}", 40) for name in table.columns[:2]]
     if both.shape[1] == 1:
         both = np.column_stack([both, [*found.labels[rows], *range(len(found.sizes))]])

@@ -23,11 +23,14 @@ _MAX_CELLS_PER_BYTE = 100
 _HEAD_CHARACTERS = 16_000
 _HEAD_MIN_ROWS = 12
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?\s*')
+_ARCHIVE_NAME = re.compile(r"_(TRAIN|TEST)(?i:(\.tsv|\.txt)?(\.gz)?)$")
+_MAX_CLASS = 1000
 _PLAIN_INTEGER = re.compile(r"|0|-?[1-9]\d{0,14}")
 
 
 def read_delimited(path: FilePath, options: ReadOptions) -> Sheet:
     with open_text(path, options.encoding) as stream:
+        _refuse_nul(stream, options.encoding)
         lines = _head(stream)
         separator = options.separator or _find_separator(lines, options)
         rows = list(_split(lines, separator))
@@ -43,7 +46,34 @@ def read_delimited(path: FilePath, options: ReadOptions) -> Sheet:
             grid = _parse(path, stream, dialect, width, options)
         if grid is None:
             raise ValueError("its rows cannot be split into cells; look for a stray quote")
-    return from_grid(grid, header, options, decimal=decimal, separator=separator)
+    sheet = from_grid(grid, header, options, decimal=decimal, separator=separator)
+    if not sheet.named and _ARCHIVE_NAME.search(str(path)) and _starts_with_classes(sheet):
+        sheet.label_hint = sheet.names[0]
+    return sheet
+
+
+def _starts_with_classes(sheet: Sheet) -> bool:
+    """The UCR archive puts each series' class before its values."""
+    if len(sheet.names) < 3 or sheet.names[0] not in sheet.numeric:
+        return len(sheet.names) >= 3
+    values = sheet.matrix(sheet.names[:1])
+    return bool((values == values.round()).all() and abs(values).max() <= _MAX_CLASS)
+
+
+def _refuse_nul(stream: TextIO, encoding: str) -> None:
+    """pandas before 3.1 ends a cell at a NUL, and so would read a damaged number as another."""
+    source: Any = stream.buffer if encoding == "utf-8" else stream
+    nul = b"\0" if encoding == "utf-8" else "\0"
+    while (chunk := source.read(1 << 18)) and nul not in chunk:
+        pass
+    stream.seek(0)
+    if chunk:
+        lines = iter(lambda: source.readline(MAX_LINE_CHARACTERS), nul[:0])
+        number = next(number for number, line in enumerate(lines, 1) if nul in line)
+        raise ValueError(
+            f"line {number} holds a NUL byte, so this is not plain text; "
+            "if it is UTF-16, use --encoding utf-16"
+        )
 
 
 def _head(stream: TextIO) -> list[str]:
@@ -55,11 +85,6 @@ def _head(stream: TextIO) -> list[str]:
             break
         if len(line) == MAX_LINE_CHARACTERS:
             raise ValueError(f"line {len(lines) + 1} is longer than {len(line):,} characters")
-        if "\0" in line:
-            raise ValueError(
-                f"line {len(lines) + 1} holds a NUL byte, so this is not plain text; "
-                "if it is UTF-16, use --encoding utf-16"
-            )
         lines.append(line)
         size += len(line)
     return lines
@@ -127,11 +152,8 @@ class _Dialect(NamedTuple):
 
     settings: dict[str, Any]
     worded: set[int]  # The columns in which "NA" is a word like any other.
-    spells_gaps: bool
 
-    def gaps(self, width: int) -> Any:
-        if not self.spells_gaps:
-            return [""]
+    def gaps(self, width: int) -> dict[int, Any]:
         return {at: [""] if at in self.worded else spelling.COMMON_GAPS for at in range(width)}
 
 
@@ -153,9 +175,8 @@ def _dialect(
         "skipinitialspace": any(f"{separator} " in line for line in lines),
         "dtype": {at: str for at in worded if any(map(spelling.is_number, columns[at]))} or None,
     }
-    spells_gaps = not set(spelling.COMMON_GAPS[1:]).isdisjoint(chain.from_iterable(body))
     # With its first cell kept as a word, a row of "NaN" is not taken for an empty row.
-    return _Dialect(settings, worded | {0}, spells_gaps)
+    return _Dialect(settings, worded | {0})
 
 
 def _parse(
@@ -182,6 +203,9 @@ def _parse(
             raise ValueError(
                 f"row {int(unclosed[1]) + 1} opens a quote that never closes"
             ) from None
+        if "Buffer overflow" in str(error):  # pandas 2's C parser runs out of room to pad rows.
+            slower = dialect._replace(settings=dialect.settings | {"engine": "python"})
+            return _parse(path, stream, slower, width, options)
         return None
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fastclust._runtime.mapped import row_blocks
 from fastclust.ragged import Ragged, offsets_from_lengths
 
 Place = Callable[[int, int], str]  # Names a value by its row and column.
-_CHUNK_VALUES = 1 << 20
 
 
 def mend_rows(
@@ -68,9 +68,8 @@ def unpadded(
 
 
 def _has_gaps(values: np.ndarray, policy: str, place: Place) -> bool:
-    step = max(1, _CHUNK_VALUES // values.shape[1])
-    for start in range(0, len(values) if values.dtype.kind == "f" else 0, step):
-        finite = np.isfinite(values[start : start + step])
+    for start, block in row_blocks(values) if values.dtype.kind == "f" else ():
+        finite = np.isfinite(block)
         if finite.all():
             continue
         if policy != "error":

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fastclust.io.spelling import to_number
 from fastclust.io.text import shorten
@@ -18,6 +17,8 @@ _CONTROL_PADDING = "\0 \t\r\n\xa0"
 
 def as_names(cells: Iterable[Any]) -> np.ndarray:
     """Integers if every cell is one, and otherwise text; a gap is the empty text."""
+    import pandas as pd
+
     column = cells if isinstance(cells, pd.Series) else pd.Series(cells)
     if column.dtype.kind == "i" and not column.hasnans:
         return column.to_numpy(np.int64)
@@ -33,11 +34,11 @@ def as_labels(cells: Iterable[Any]) -> np.ndarray:
     names = as_names(cells)
     if names.dtype != object:
         return names
-    codes, distinct = pd.factorize(names)
+    distinct = set(names.tolist())
     if 2 * len(distinct) > len(names) and any("." in name for name in distinct):
-        values = [to_number(name) for name in distinct]
+        values = [to_number(name) for name in names]
         if None not in values:
-            return np.array(values)[codes]
+            return np.array(values)
     return names
 
 
@@ -55,7 +56,7 @@ def near_duplicates(names: np.ndarray | None) -> list[str]:
     if names is None or names.dtype != object:
         return []
     seen: dict[str, str] = {}
-    for name in pd.unique(names):
+    for name in dict.fromkeys(names.tolist()):
         twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
         if twin != name:
             return [f"{shorten(twin)} and {shorten(name)} are spelled differently and kept apart."]

@@ -4,7 +4,6 @@ from fastclust.io.options import ReadOptions
 from fastclust.io.sheet import Sheet, from_frame
 from fastclust.io.text import FilePath, gist, needs_formats_extra
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
 MAX_CELLS = 2_000_000_000
 
 

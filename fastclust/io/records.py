@@ -1,15 +1,18 @@
 """What the readers give back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from fastclust.io.gaps import mend_series, unpadded
 from fastclust.io.names import as_labels, as_names
 from fastclust.ragged import Ragged
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,10 @@ class SeriesSet:
     channels: list[str] | None = None  # Their names, where the file has them.
     notes: list[str] = field(default_factory=list)  # What was used, left out or repaired.
 
+    @property
+    def row_ids(self) -> np.ndarray:
+        return self.ids
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -33,23 +40,36 @@ class Table:
 
     values: np.ndarray  # (rows, columns)
     columns: list[str]
-    other: pd.DataFrame  # The remaining columns, indexed by position among the file's data rows.
+    beside: Mapping[str, Any]  # The remaining columns, by name.
+    positions: range | np.ndarray  # Of each row among the file's data rows, counted from 0.
     id_column: str | None = None
     label_column: str | None = None
     named: bool = True  # False where the file has no headings, and `columns` holds positions.
     notes: list[str] = field(default_factory=list)  # What was used, left out or repaired.
 
     @cached_property
+    def other(self) -> "pd.DataFrame":
+        """The remaining columns, indexed by position among the file's data rows."""
+        import pandas as pd
+
+        return pd.DataFrame(dict(self.beside), index=self.positions)
+
+    @cached_property
     def ids(self) -> np.ndarray:
         """The id column, or else each row's position counted from 0."""
         if self.id_column is None:
             return self.other.index.to_numpy()
-        return as_names(self.other[self.id_column])
+        return as_names(self.beside[self.id_column])
+
+    @property
+    def row_ids(self) -> range | np.ndarray:
+        """The same, taking no memory where they only count the rows."""
+        return self.positions if self.id_column is None else self.ids
 
     @cached_property
     def labels(self) -> np.ndarray | None:
         """The label column, if there is one; floats are regression targets."""
-        return None if self.label_column is None else as_labels(self.other[self.label_column])
+        return None if self.label_column is None else as_labels(self.beside[self.label_column])
 
 
 def padded_set(

@@ -1,69 +1,74 @@
-"""Opens a file with the reader that its extension names."""
+"""Opens a file with the reader that its extension names.
+
+Plain arrays are opened without pandas, whose memory a streamed clustering cannot spare.
+"""
+
+from __future__ import annotations
 
 import os
-import re
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-import pandas as pd
-
-from fastclust.io.arff import read_arff
 from fastclust.io.arrays import Bundle, load_npy, load_npz
-from fastclust.io.delimited import read_delimited
 from fastclust.io.options import ReadOptions
-from fastclust.io.parquet import PARQUET_SUFFIXES, read_parquet
-from fastclust.io.records import SeriesSet
-from fastclust.io.sheet import Sheet, from_frame
 from fastclust.io.text import FilePath, format_suffix, is_gzipped
-from fastclust.io.ts import read_ts
-from fastclust.io.workbook import WORKBOOK_SUFFIXES, read_workbook
 
-Source: TypeAlias = FilePath | pd.DataFrame
-Opened: TypeAlias = Sheet | Bundle | SeriesSet
+if TYPE_CHECKING:
+    import pandas as pd
 
-_ARCHIVE_NAME = re.compile(r"_(TRAIN|TEST)(?i:(\.tsv|\.txt)?(\.gz)?)$")
-_MAX_CLASS = 1000
+    from fastclust.io.records import SeriesSet
+    from fastclust.io.sheet import Sheet
+
+Source: TypeAlias = "FilePath | pd.DataFrame"
+Opened: TypeAlias = "Sheet | Bundle | SeriesSet"
+
+_PARQUET = (".parquet", ".pq")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 
 
 def source_name(source: Source) -> str:
-    return "DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+    return str(source) if isinstance(source, str | os.PathLike) else "DataFrame"
 
 
-def open_source(source: Any, options: ReadOptions) -> Opened:
+def open_source(source: Source, options: ReadOptions) -> Opened:
     """A file's content, in the most settled form that its format allows."""
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source, options)
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"expected a path or a pandas DataFrame, not {type(source).__name__}")
+        return _open_frame(source, options)
     if os.path.exists(source) and not os.path.isfile(source):
         raise ValueError("this is a folder or a stream; name a file")
     suffix = format_suffix(source)
-    if suffix in (".npy", ".npz", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES) and is_gzipped(source):
+    if suffix in (".npy", ".npz", *_PARQUET, *_WORKBOOKS) and is_gzipped(source):
         raise ValueError("only text files are read through gzip; gunzip it first")
-    if suffix == ".npy":
-        array = load_npy(source)
-        if array.dtype.names and array.ndim == 1:
-            return from_frame(pd.DataFrame(array.astype(array.dtype.newbyteorder("="))), options)
-        return Bundle({"data": array})
     if suffix == ".npz":
         return Bundle(load_npz(source), options.sheet)
-    if suffix in PARQUET_SUFFIXES:
-        return read_parquet(source, options)
-    if suffix in WORKBOOK_SUFFIXES:
-        return read_workbook(source, options)
-    if suffix == ".ts":
-        return read_ts(source, options)
-    if suffix == ".arff":
-        return read_arff(source, options)
-    sheet = read_delimited(source, options)
-    if not sheet.named and _ARCHIVE_NAME.search(str(source)) and _starts_with_classes(sheet):
-        sheet.label_hint = sheet.names[0]
-    return sheet
+    if suffix != ".npy":
+        return _open_with_pandas(source, suffix, options)
+    array = load_npy(source)
+    if not array.dtype.names or array.ndim != 1:
+        return Bundle({"data": array})
+    import pandas as pd
+
+    return _open_frame(pd.DataFrame(array.astype(array.dtype.newbyteorder("="))), options)
 
 
-def _starts_with_classes(sheet: Sheet) -> bool:
-    """The UCR archive puts each series' class before its values."""
-    if len(sheet.names) < 3 or sheet.names[0] not in sheet.numeric:
-        return len(sheet.names) >= 3
-    values = sheet.matrix(sheet.names[:1])
-    return bool((values == np.round(values)).all() and np.abs(values).max() <= _MAX_CLASS)
+def _open_frame(frame: Any, options: ReadOptions) -> Sheet:
+    import pandas as pd
+
+    from fastclust.io.sheet import from_frame
+
+    if not isinstance(frame, pd.DataFrame):
+        raise TypeError(f"expected a path or a pandas DataFrame, not {type(frame).__name__}")
+    return from_frame(frame, options)
+
+
+def _open_with_pandas(path: FilePath, suffix: str, options: ReadOptions) -> Sheet | SeriesSet:
+    from fastclust.io.arff import read_arff
+    from fastclust.io.delimited import read_delimited
+    from fastclust.io.parquet import read_parquet
+    from fastclust.io.ts import read_ts
+    from fastclust.io.workbook import read_workbook
+
+    if suffix in _PARQUET:
+        return read_parquet(path, options)
+    if suffix in _WORKBOOKS:
+        return read_workbook(path, options)
+    return {".ts": read_ts, ".arff": read_arff}.get(suffix, read_delimited)(path, options)

@@ -1,19 +1,19 @@
 """A file as a matrix of features."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from fastclust.io.arrays import Bundle
 from fastclust.io.gaps import Place, mend_rows
 from fastclust.io.options import ReadOptions
 from fastclust.io.records import SeriesSet, Table
-from fastclust.io.roles import assign_roles
-from fastclust.io.sheet import Sheet, from_frame
 from fastclust.io.sources import Opened, Source, open_source, source_name
 from fastclust.io.text import naming
+
+if TYPE_CHECKING:
+    from fastclust.io.sheet import Sheet
 
 
 def read_table(path: Source, **options: Any) -> Table:
@@ -35,48 +35,51 @@ def read_table(path: Source, **options: Any) -> Table:
 def as_table(opened: Opened, options: ReadOptions) -> Table:
     if isinstance(opened, SeriesSet) or (isinstance(opened, Bundle) and opened.data.ndim > 2):
         raise ValueError("it holds series, not a table; read it with read_series")
-    return _from_sheet(opened) if isinstance(opened, Sheet) else _from_arrays(opened, options)
+    return _from_arrays(opened, options) if isinstance(opened, Bundle) else _from_sheet(opened)
 
 
-def _from_sheet(sheet: Sheet) -> Table:
+def _from_sheet(sheet: "Sheet") -> Table:
+    from fastclust.io.roles import assign_roles
+
     sheet.require_rectangle()
     roles = assign_roles(sheet, "table")
-    names = roles.features
-    beside = dict.fromkeys([*roles.left_out, *roles.ids, *filter(None, [roles.label])])
-    values, other, repairs = _mended(
+    names, rest = roles.features, [*roles.left_out, *roles.ids, *filter(None, [roles.label])]
+    table = Table(
         sheet.matrix(names),
-        sheet.cells[list(beside)].reset_index(drop=True),
-        sheet.options.missing,
-        lambda row, column: sheet.place(row, names[column]),
+        names,
+        {name: sheet.cells[name].array for name in rest},
+        range(len(sheet.cells)),
+        next(iter(roles.ids), None),
+        roles.label,
+        sheet.named,
+        [*sheet.notes, *roles.notes()],
     )
-    notes = [*sheet.notes, *roles.notes(), *repairs]
-    return Table(values, names, other, next(iter(roles.ids), None), roles.label, sheet.named, notes)
+    return _mended(table, sheet.options.missing, lambda row, at: sheet.place(row, names[at]))
 
 
 def _from_arrays(bundle: Bundle, options: ReadOptions) -> Table:
     values = bundle.data.reshape(len(bundle.data), -1)
     beside = bundle.beside(len(values))
-    if options.picks_cells:
-        frame = pd.DataFrame(values, columns=range(1, values.shape[1] + 1)).rename(columns=str)
-        return replace(_from_sheet(from_frame(frame.assign(**beside), options)), named=False)
-    values, other, repairs = _mended(
-        values,
-        pd.DataFrame(beside, index=pd.RangeIndex(len(values))),
-        options.missing,
-        lambda row, column: f"row {row}, column {column} (counting from 0)",
-    )
     names = [str(position) for position in range(1, values.shape[1] + 1)]
+    if options.picks_cells:
+        import pandas as pd
+
+        frame = pd.DataFrame(values, columns=names).assign(**beside)
+        return replace(as_table(open_source(frame, options), options), named=False)
     id_column, label_column = (name if name in beside else None for name in ("id", "label"))
-    notes = [f"Columns used: all {len(names):,}.", *repairs]
-    return Table(values, names, other, id_column, label_column, False, notes)
+    notes = [f"Columns used: all {len(names):,}."]
+    table = Table(values, names, beside, range(len(values)), id_column, label_column, False, notes)
+    return _mended(table, options.missing, "row {}, column {} (counting from 0)".format)
 
 
-def _mended(
-    values: np.ndarray, other: pd.DataFrame, missing: str, place: Place
-) -> tuple[np.ndarray, pd.DataFrame, list[str]]:
-    mended, kept = mend_rows(values, missing, place)
-    if kept is not None:
-        return mended, other[kept], [f"Dropped {np.sum(~kept):,} rows with missing values."]
-    if mended is not values:
-        return mended, other, [f"Interpolated {np.sum(~np.isfinite(values)):,} missing values."]
-    return values, other, []
+def _mended(table: Table, missing: str, place: Place) -> Table:
+    values, kept = mend_rows(table.values, missing, place)
+    if values is table.values:
+        return table
+    if kept is None:
+        note = f"Interpolated {np.sum(~np.isfinite(table.values)):,} missing values."
+    else:
+        note = f"Dropped {np.sum(~kept):,} rows with missing values."
+        beside = {name: column[kept] for name, column in table.beside.items()}
+        table = replace(table, beside=beside, positions=np.flatnonzero(kept))
+    return replace(table, values=values, notes=[*table.notes, note])

@@ -20,7 +20,6 @@ from fastclust.io.text import (
     shorten,
 )
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 MAX_CELLS = 50_000_000
 _CELL_ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]+)(\d+)["']""")
 

@@ -3,6 +3,7 @@ import csv
 import json
 import os
 import re
+from functools import partial
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -12,6 +13,7 @@ import pytest
 import soundfile
 
 from fastclust.cli.main import main
+from fastclust.recognition import frontend
 
 TRUTH = np.arange(90) % 3
 HOSTILE = ["<script>alert(1)</script>", '=HYPERLINK("x")', '"><img src=x> $a^{$ 鬼']
@@ -148,7 +150,7 @@ def test_series_and_the_columns_that_were_named_for_them(run, long):
     assert again["labels"] == [result["labels"][i] for i in again["ids"]]
 
 
-def test_a_folder_of_audio(run, fails, tmp_path):
+def test_a_folder_of_audio(run, fails, tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     for word, (start, stop) in {"fall": (2000, 400), "rise": (400, 2000)}.items():
         (tmp_path / "words" / word).mkdir(parents=True)
@@ -157,7 +159,9 @@ def test_a_folder_of_audio(run, fails, tmp_path):
             sound = np.pad(0.5 * np.sin(2 * np.pi * np.cumsum(pitch) / 8000), 1500)
             soundfile.write(f"words/{word}/{take:02}.wav", sound, 8000)
     soundfile.write("words/rise/quiet.wav", np.zeros(4000), 8000)
-    result = run("cluster", "words", "-k", "2", "--model", "m.npz")
+    with monkeypatch.context() as another_release:
+        another_release.setattr(frontend, "FrontEnd", partial(frontend.FrontEnd, n_coefficients=9))
+        result = run("cluster", "words", "-k", "2", "--model", "m.npz")
     assert (result["purity"], result["ids"][0]) == (1, "fall/00.wav")
     assert result["notes"] == ["Left out 1 without speech: rise/quiet.wav."]
     assert (

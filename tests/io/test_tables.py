@@ -210,7 +210,7 @@ def test_bad_content_is_named(read, content, message):
         ("1,oops", "row 5002, column 'y'"),
         ("1,NA", "row 5002, column 'y'"),
         ("1,2,3,4", "row 5002 has more"),
-        ("1,2\x005", "row 5002, column 'y'"),
+        ("1,2\x005", "line 5002 holds a NUL"),
     ],
 )
 def test_damage_far_below_the_head_is_named(read, row, message):
