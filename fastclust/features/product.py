@@ -1,9 +1,24 @@
 """The product of many series with one block of weights, on explicit vectors."""
 
+from typing import Any
+
 import numpy as np
 
 from fastclust._runtime.jit import frozen, inline, kernel
-from fastclust._runtime.simd import WIDTH, convert, fma, load, prefetch, splat, spread, store
+from fastclust._runtime.simd import (
+    WIDTH,
+    aligned,
+    convert,
+    fma,
+    load,
+    load_each,
+    load_first,
+    prefetch,
+    splat,
+    spread_rows,
+    store,
+    store_first,
+)
 
 _CHANNELS = 4
 _TILE = _CHANNELS * WIDTH
@@ -16,7 +31,9 @@ def pack(weights: np.ndarray) -> np.ndarray:
     n_frames, n_points = weights.shape
     padded = np.zeros((n_frames, -(-n_points // WIDTH), WIDTH))
     padded.reshape(n_frames, -1)[:, :n_points] = weights
-    return frozen(np.ascontiguousarray(padded.transpose(1, 0, 2)))
+    panels = aligned((padded.shape[1], n_frames, WIDTH), np.float64)
+    panels[:] = padded.transpose(1, 0, 2)
+    return frozen(panels)
 
 
 class Product:
@@ -30,10 +47,10 @@ class Product:
         # A tile that overhangs the last channel repeats it.
         channels = np.minimum(np.arange(n_channels + _CHANNELS), n_channels - 1)
         self._arrays = (
-            frozen(values),
+            frozen(values).reshape(-1),
             frozen(offsets),
             channels,
-            np.empty((_CHANNELS, WIDTH)),
+            aligned((_CHANNELS, WIDTH), np.float64),
             out,
         )
 
@@ -60,23 +77,24 @@ def _multiply(
             weights, point = panels[panel], first_point + panel * WIDTH
             upcoming = (offsets[later] + first_frame) * n_channels
             for channel in range(0, n_channels, _CHANNELS):
-                columns = load(channels, channel, _CHANNELS)
+                columns = load_each(channels, channel, _CHANNELS)
                 rows = min(_CHANNELS, n_channels - channel)
                 sums = splat(0.0, _TILE)
                 for frame in range(len(weights)):
-                    samples = spread(values, columns, (start + frame) * n_channels)
+                    samples = spread_rows(values, columns, (start + frame) * n_channels)
                     sums = fma(convert(samples, np.float64), load(weights, frame * WIDTH), sums)
                     prefetch(values, upcoming)
                     upcoming += rows
                 store(tile, 0, sums)
                 for row in range(rows):
                     prefetch(out, (later * n_channels + channel + row) * n_points + point)
-                    _deposit(
-                        tile[row], out[series, channel + row, point:stop_point], first_frame > 0
-                    )
+                    place = (series * n_channels + channel + row) * n_points + point
+                    _deposit(load(tile, row * WIDTH), out, place, stop_point - point, first_frame)
 
 
 @inline
-def _deposit(sums: np.ndarray, target: np.ndarray, add: bool) -> None:
-    for lane in range(min(WIDTH, len(target))):
-        target[lane] = sums[lane] + (target[lane] if add else 0.0)
+def _deposit(sums: Any, out: np.ndarray, place: int, count: int, first_frame: int) -> None:
+    """Store `count` lanes, on top of the share of any frames before `first_frame`."""
+    if first_frame:
+        sums = sums + load_first(out, place, count)
+    store_first(out, place, count, sums)

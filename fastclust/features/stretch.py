@@ -92,7 +92,8 @@ def _checked_reading(length: int, interval: float, method: str, degree: int | No
         degree = check_count(degree, "degree", least=0)
         if method != "least-squares":
             raise ValueError(f"degree applies to method='least-squares', not to {method!r}")
-    n_points = math.floor(span / float(interval) + 1e-9) + 1  # An interval of 0.1 reaches the end.
+    steps = min(span / float(interval), 2.0**62)  # Far more than `feature_array` allows.
+    n_points = math.floor(steps + 1e-9) + 1  # An interval of 0.1 reaches the end.
     return _Reading(max(span, 1), float(interval), range(n_points), method, degree)
 
 
@@ -118,8 +119,11 @@ def _apply_weights(
 
 def _by_length(order: np.ndarray, lengths: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Each length and its series, given series in order of length."""
-    for members in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
-        yield int(lengths[members[0]]), members
+    ordered, start = lengths[order], 0
+    while start < len(order):
+        stop = ordered.searchsorted(ordered[start], "right")
+        yield int(ordered[start]), order[start:stop]
+        start = stop
 
 
 def _cut(total: int, size: int) -> list[range]:
