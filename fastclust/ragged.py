@@ -33,14 +33,23 @@ class Ragged:
     def __init__(self, values: ArrayLike, offsets: ArrayLike) -> None:
         frames = _as_frames(values, "values")
         dtype = np.float32 if frames.dtype.type is np.float32 else np.float64
-        self.values: np.ndarray = np.require(frames, dtype, ["C", "ALIGNED"])
+        self.values: np.ndarray = np.ascontiguousarray(frames, dtype)
+        if not self.values.flags.aligned:
+            self.values = self.values.copy()
         self.offsets: np.ndarray = _checked_offsets(offsets, len(frames))
         self._check_finite()
+
+    @classmethod
+    def unchecked(cls, values: np.ndarray, offsets: np.ndarray) -> Ragged:
+        """A batch of arrays that are already as the constructor would leave them."""
+        batch = object.__new__(cls)
+        batch.values, batch.offsets = values, offsets
+        return batch
 
     @property
     def lengths(self) -> np.ndarray:
         """The number of frames in each series."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def n_channels(self) -> int:
@@ -60,8 +69,14 @@ class Ragged:
     def __getitem__(self, key: Any) -> np.ndarray | Ragged:
         if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
             key = key[0]  # scikit-learn selects rows as X[rows, ...]
-        if isinstance(key, slice | list) or (np.ndim(key) == 1 and not isinstance(key, tuple)):
+        if not isinstance(key, int | tuple) and (
+            isinstance(key, slice | list) or np.ndim(key) == 1
+        ):
             return self._take(self.offsets[:-1][key], self.offsets[1:][key])
+        if isinstance(key, bool) or not isinstance(key, int | np.integer | np.ndarray):
+            raise TypeError(
+                f"series are chosen by integer, slice, mask or index array, not {key!r}"
+            )
         index = operator.index(key)
         if not -len(self) <= index < len(self):
             raise IndexError(f"series {index} is out of range for a batch of {len(self)}")
@@ -81,9 +96,11 @@ class Ragged:
         lengths = stops - starts
         offsets = offsets_from_lengths(lengths)
         if len(starts) and np.array_equal(starts[1:], stops[:-1]):
-            return Ragged(self.values[starts[0] : stops[-1]], offsets)
-        rows = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
-        return Ragged(self.values.take(rows, axis=0), offsets)
+            values = self.values[starts[0] : stops[-1]]
+        else:
+            rows = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+            values = self.values.take(rows, axis=0)
+        return Ragged.unchecked(values, offsets)
 
     def _check_finite(self) -> None:
         finite = np.isfinite(self.values)
@@ -107,6 +124,8 @@ def as_ragged(batch: Batch) -> Ragged:
     array ``(series, frames, channels)``. The values are float32 if every series is, and
     float64 otherwise. Errors name the series at fault, counting from 0.
     """
+    if hasattr(type(batch), "get_group"):
+        raise TypeError("pass a groupby as a list: [rows[channels] for _, rows in groups]")
     if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable):
         raise TypeError(
             "a batch of series is a list of arrays, a 3-D array or a Ragged, "
@@ -126,7 +145,10 @@ def as_ragged(batch: Batch) -> Ragged:
 
 def offsets_from_lengths(lengths: ArrayLike) -> np.ndarray:
     """The offsets of a `Ragged` whose series have these lengths."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    lengths = np.asarray(lengths, np.int64)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, out=offsets[1:])
+    return offsets
 
 
 def _from_array(array: np.ndarray) -> Ragged:
@@ -145,7 +167,11 @@ def _from_array(array: np.ndarray) -> Ragged:
 
 
 def _from_list(batch: Iterable[ArrayLike]) -> Ragged:
-    series = [_as_frames(item, index) for index, item in enumerate(batch)]
+    items = list(batch)
+    if (plain := _from_plain_arrays(items)) is not None:
+        return plain
+    _check_column_order(items)
+    series = [_as_frames(item, index) for index, item in enumerate(items)]
     if not series:
         return Ragged(np.empty(0), [0])
     channels = series[0].shape[1]
@@ -159,6 +185,31 @@ def _from_list(batch: Iterable[ArrayLike]) -> Ragged:
             )
     dtype = np.float32 if all(s.dtype.type is np.float32 for s in series) else np.float64
     return Ragged(np.concatenate(series, dtype=dtype), offsets_from_lengths(list(map(len, series))))
+
+
+def _from_plain_arrays(items: list[Any]) -> Ragged | None:
+    """The usual list, without a look at each series; None if one may need converting or naming."""
+    if set(map(type, items)) != {np.ndarray}:
+        return None
+    try:
+        values = np.concatenate(items, casting="no")
+    except (TypeError, ValueError):
+        return None
+    if values.dtype.kind != "f" or values.ndim > 2 or not values.size:
+        return None
+    return Ragged(values, offsets_from_lengths(list(map(len, items))))
+
+
+def _check_column_order(items: list[Any]) -> None:
+    """Channels are matched by position, which would mix up data frames whose columns are moved."""
+    named = [(i, item.columns) for i, item in enumerate(items) if hasattr(item, "columns")]
+    first = list(named[0][1]) if named else []
+    for index, columns in named[1:]:
+        if (names := list(columns)) != first and set(names) == set(first):
+            raise ValueError(
+                f"series {index} has the columns of series {named[0][0]} in another order: "
+                f"{names}, not {first}"
+            )
 
 
 def _as_frames(item: Any, place: int | str) -> np.ndarray:
@@ -189,9 +240,9 @@ def _checked_offsets(offsets: ArrayLike, n_frames: int) -> np.ndarray:
     if given.ndim != 1 or not given.size or given.dtype.kind not in "iu":
         raise ValueError("offsets must be a 1-D array of integers, one longer than the batch")
     checked = given.astype(np.int64)
-    lengths = np.diff(checked)
+    rising = checked[1:] > checked[:-1]
+    if checked[0] == 0 and checked[-1] == n_frames and rising.all():
+        return checked
     if checked[0] != 0 or checked[-1] != n_frames or (checked[1:] < checked[:-1]).any():
         raise ValueError(f"offsets must rise from 0 to the number of frames, {n_frames}")
-    if not lengths.all():
-        raise ValueError(f"series {lengths.argmin()} is empty")
-    return checked
+    raise ValueError(f"series {rising.argmin()} is empty")

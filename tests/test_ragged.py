@@ -98,3 +98,18 @@ def test_bad_batches_are_named(batch, message):
 def test_offsets_that_would_mislead_a_kernel_are_refused(offsets):
     with pytest.raises(ValueError, match=r"offsets|empty"):
         fc.Ragged(np.ones((4, 1)), offsets)
+
+
+def test_data_frames_with_moved_columns_are_refused():
+    frame = pd.DataFrame({"x": [1, 2], "y": [3, 4]})
+    assert len(fc.as_ragged([frame, frame, frame.add_prefix("other ")])) == 3
+    with pytest.raises(ValueError, match=r"series 2 has the columns of series 0 in another order"):
+        fc.as_ragged([frame, frame, frame[["y", "x"]]])
+    with pytest.raises(TypeError, match="groupby as a list"):
+        fc.as_ragged(frame.groupby("x"))
+
+
+@pytest.mark.parametrize("key", [True, 1.0, (0, 1), "a"])
+def test_other_keys_are_refused(key):
+    with pytest.raises(TypeError, match="chosen by integer"):
+        fc.as_ragged([[1], [2]])[key]
