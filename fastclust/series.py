@@ -11,7 +11,7 @@ from fastclust.features.normalize import Normalizer
 from fastclust.ragged import Batch, Ragged, as_ragged
 from fastclust.series_model import SeriesModel
 from fastclust.warping.barycentre import barycentre_step
-from fastclust.warping.checks import in_float64, safe_exponent
+from fastclust.warping.checks import safe_exponent
 from fastclust.warping.partition import CLUSTERINGS, Partitioner
 
 METHODS = (*(f"dtw-{name}" for name in CLUSTERINGS), *CLUSTERINGS)
@@ -20,6 +20,7 @@ DEFAULT_METHOD = "dtw-spectral"
 _WINDOW_SHARE = 0.15
 _MOST_AVERAGED = 500
 _AVERAGING_STEPS = 5
+_VALUES_WORTH_THREADS = 2**17
 
 
 @dataclass(frozen=True)
@@ -82,15 +83,13 @@ def cluster_series(
     found = partitioner.partition(method.removeprefix("dtw-"), k)
 
     count = k if found.noise is None else found.labels.max() + 1
-    centers = [
-        _center(series, found.labels == cluster, normalizer, window) for cluster in range(count)
-    ]
+    centers = _centers(series, found.labels, count, normalizer, window, n_threads)
     return SeriesClustering(
         found.labels,
         found.inertia,
         curves.reshape(len(series), -1) if found.places is None else found.places,
         np.zeros(len(series), bool) if found.noise is None else found.noise,
-        SeriesModel(method, normalizer, found.rule, np.array(centers)),
+        SeriesModel(method, normalizer, found.rule, centers),
     )
 
 
@@ -99,17 +98,26 @@ def warping_window(points: int) -> int:
     return math.ceil(_WINDOW_SHARE * points)
 
 
-def _center(series: Ragged, inside: np.ndarray, normalizer: Normalizer, window: int) -> np.ndarray:
-    """A curve to draw for one cluster: the barycentre of members spread evenly through it.
+def _centers(
+    series: Ragged,
+    labels: np.ndarray,
+    count: int,
+    normalizer: Normalizer,
+    window: int,
+    n_threads: int | None,
+) -> np.ndarray:
+    """A curve to draw for each cluster: the barycentre of members spread evenly through it.
 
     A cluster is empty only among duplicates, and then repeats the first series.
     """
-    members = np.flatnonzero(inside) if inside.any() else np.zeros(1, np.intp)
-    step = math.ceil(len(members) / _MOST_AVERAGED)
-    curves = as_ragged(normalizer.on_grid(series[members[::step]], 1))
-    exponent = safe_exponent(curves.values)
-    curves = in_float64(curves, exponent)
-    center = [curves.values.reshape(len(curves), normalizer.points, -1).mean(axis=0)]
+    groups = [np.flatnonzero(labels == cluster) for cluster in range(count)]
+    groups = [g[:: math.ceil(len(g) / _MOST_AVERAGED)] if len(g) else np.array([0]) for g in groups]
+    sizes = np.array([len(group) for group in groups])
+    grids = normalizer.on_grid(series[np.concatenate(groups)], n_threads)
+    grids = np.ldexp(grids, -(exponent := safe_exponent(grids)), dtype=np.float64, order="C")
+    centers = list(np.add.reduceat(grids, sizes.cumsum() - sizes) / sizes[:, None, None])
+    curves, owners = as_ragged(grids), np.repeat(np.arange(count), sizes)
+    n_threads = 1 if grids.size < _VALUES_WORTH_THREADS else n_threads
     for _ in range(_AVERAGING_STEPS if window else 0):
-        center = barycentre_step(curves, center, np.zeros(len(curves), np.intp), window, 1)
-    return np.ldexp(center[0], exponent)
+        centers = barycentre_step(curves, centers, owners, window, n_threads)
+    return np.ldexp(centers, exponent)

@@ -15,11 +15,14 @@ _ALWAYS_FITS = 2**26
 _MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _ASSUMED_MEMORY = 2**34
 _SAFE_EXPONENT = 200
+_LARGEST_EXPONENT = 480  # Squares of this size can still be summed along any path.
 
 
 def check_window(window: int | None) -> int:
     """The band's radius as kernels take it."""
-    return UNBOUNDED if window is None else min(check_count(window, "window", 0), UNBOUNDED)
+    if window is None or (isinstance(window, int) and window > UNBOUNDED):
+        return UNBOUNDED
+    return min(check_count(window, "window", 0), UNBOUNDED)
 
 
 def check_channels(given: int, name: str, expected: int, source: str) -> None:
@@ -52,9 +55,12 @@ def _total_memory() -> int:
 
 
 def safe_exponent(*arrays: np.ndarray) -> int:
-    """The power of two to divide by, so that squares neither overflow nor vanish; usually 0."""
+    """The power of two to divide by, so that squares neither overflow nor vanish; usually 0.
+
+    It leaves the largest value as large as is safe, so that far smaller series keep their squares.
+    """
     exponent = math.frexp(max(max(array.max(), -array.min()) for array in arrays))[1]
-    return exponent if abs(exponent) > _SAFE_EXPONENT else 0
+    return exponent - _LARGEST_EXPONENT if abs(exponent) > _SAFE_EXPONENT else 0
 
 
 def in_float64(batch: Ragged, exponent: int) -> Ragged:

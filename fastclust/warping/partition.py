@@ -3,6 +3,7 @@
 The distance is DTW within a window. Between series of one length, a window of 0 makes it Euclidean.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -55,7 +56,10 @@ class SpectralRule:
     centers: np.ndarray
 
     def predict(self, batch: Ragged, n_threads: int | None) -> np.ndarray:
-        places = _embed(batch, self.references, self.window, self.embedding, n_threads)
+        def squares(rows: slice) -> np.ndarray:
+            return squared_dtw(batch[rows], self.references, self.window, 1)
+
+        places = _place(self.embedding, squares, len(batch), n_threads)
         return assign(places, self.centers, n_threads=n_threads)
 
 
@@ -114,12 +118,21 @@ class Partitioner:
         return Partition(labels, pairwise.pairwise_inertia(self.distances, labels), rule)
 
     def _spectral(self, k: int) -> Partition:
-        landmarks = _landmarks(self.batch, k, self.seed)
+        chosen = _landmarks(self.batch, k, self.seed)
+        landmarks = self.batch[chosen]
         what = f"a graph for {k:,} clusters"
         check_memory(32 * len(landmarks) ** 2, what, "the method 'kmeans' needs none")
         squares = squared_dtw(landmarks, None, self.window, self.n_threads)
         embedding = Embedding.fit(squares, k)
-        places = _embed(self.batch, landmarks, self.window, embedding, self.n_threads)
+        places = np.empty((len(self.batch), embedding.coordinates.shape[1]), np.float32)
+        places[chosen] = _place(embedding, squares.__getitem__, len(chosen), self.n_threads)
+        others = np.delete(np.arange(len(self.batch)), chosen)
+        places[others] = _place(
+            embedding,
+            lambda rows: squared_dtw(self.batch[others[rows]], landmarks, self.window, 1),
+            len(others),
+            self.n_threads,
+        )
         found = kmeans(
             places, k, n_init=_RESTARTS, random_state=self.seed, n_threads=self.n_threads
         )
@@ -131,24 +144,25 @@ def _rows(batch: Ragged) -> np.ndarray:
     return batch.values.reshape(len(batch), -1)
 
 
-def _landmarks(batch: Ragged, n_clusters: int, seed: int) -> Ragged:
-    """Distinct series, drawn at random if there are too many."""
-    wanted = np.clip(_LANDMARKS_PER_CLUSTER * n_clusters, _FEWEST_LANDMARKS, _MOST_LANDMARKS)
+def _landmarks(batch: Ragged, n_clusters: int, seed: int) -> list[int]:
+    """The positions of distinct series, drawn at random if there are too many."""
+    usual = min(max(_LANDMARKS_PER_CLUSTER * n_clusters, _FEWEST_LANDMARKS), _MOST_LANDMARKS)
     chosen: dict[bytes, int] = {}
-    for index in np.random.default_rng(seed).permutation(len(batch)):
+    for index in np.random.default_rng(seed).permutation(len(batch)).tolist():
         chosen.setdefault(batch[index].tobytes(), index)
-        if len(chosen) == max(wanted, 2 * n_clusters):
+        if len(chosen) == max(usual, 2 * n_clusters):
             break
-    return batch[sorted(chosen.values())]
+    return sorted(chosen.values())
 
 
-def _embed(
-    batch: Ragged, landmarks: Ragged, window: int, embedding: Embedding, n_threads: int | None
+def _place(
+    embedding: Embedding, squares: Callable[[slice], np.ndarray], n: int, n_threads: int | None
 ) -> np.ndarray:
-    places = np.empty((len(batch), embedding.coordinates.shape[1]), np.float32)
+    """The coordinates of `n` series, given a few at a time as squared distances to landmarks."""
+    places = np.empty((n, embedding.coordinates.shape[1]), np.float32)
 
     def work(start: int, stop: int) -> None:
-        places[start:stop] = embedding.place(squared_dtw(batch[start:stop], landmarks, window, 1))
+        places[start:stop] = embedding.place(squares(slice(start, stop)))
 
-    run_ranges(work, len(batch), n_threads, grain=_SERIES_PER_TASK)
+    run_ranges(work, n, n_threads, grain=_SERIES_PER_TASK)
     return places

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._runtime.jit import frozen
-from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.simd import WIDTH, aligned
 from fastclust.ragged import Ragged
 from fastclust.warping.table import AnyTile, Lone, Tile
 
 #: Cells times channels in one task: a few milliseconds in a tile.
 WORK_PER_TASK = 2**25
 _LANES_WORTH_A_TILE = 3
-_CACHE_LINE = 64
 
 
 class Selection(NamedTuple):
@@ -54,12 +53,7 @@ def new_tile(
     like: np.ndarray, longest: int, lanes: int, window: int, pitch: int = 0, rows: int = 0
 ) -> AnyTile:
     """Scratch for series with the channels and type of `like`, and `rows` rows of the table."""
-    frames = _aligned_zeros((longest, like.shape[1], lanes), like.dtype)
-    table = _aligned_zeros((rows * pitch + longest, lanes), like.dtype)
+    frames = aligned((longest, like.shape[1], lanes), like.dtype)
+    table = aligned((rows * pitch + longest, lanes), like.dtype)
     kind = Lone if lanes == 1 else Tile
     return kind(frames, np.empty(lanes, like.dtype), table, window, pitch)
-
-
-def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    spare = np.zeros(np.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, spare.data, -spare.ctypes.data % _CACHE_LINE)

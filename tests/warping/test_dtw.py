@@ -142,3 +142,8 @@ def test_every_pair_is_filled_however_the_work_is_cut(work_per_task, monkeypatch
         monkeypatch.setattr(module, "WORK_PER_TASK", work_per_task)
     batch = random_batch(work_per_task, 150, 1, longest=12)
     assert_allclose(fc.dtw_matrix(batch), peer_matrix(batch), rtol=1e-12)
+
+
+def test_one_huge_series_does_not_erase_the_distances_between_others():
+    matrix = fc.dtw_matrix([[0, 1, 2], [0, 2], [1e250]])
+    assert_allclose(matrix[0], [0, 1, 3**0.5 * 1e250])
