@@ -6,13 +6,13 @@ peer's: 10 is linear in the input, and 100 is what all pairs cost. Commands run 
 """
 
 import argparse
-import contextlib
 import io
 import json
 import tempfile
 import time
 import timeit
 import warnings
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import partial
 
 import numpy as np
@@ -82,8 +82,8 @@ def series_file(n):
 
 def command(line):
     def run():
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            assert fastclust([*line.split(), "--json"]) == 0, f"fastclust {line} failed"
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+            assert fastclust([*line.split(), "--json"]) == 0, errors.getvalue()
 
     return run
 
@@ -268,19 +268,24 @@ for words, options in {
 
 
 def seconds(call, clock):
-    """The best time within the budget, of runs that neither compiled nor were the first of many."""
-    timer, times = timeit.Timer(call, timer=clock), []
-    while sum(times[1:]) < BUDGET_SECONDS and sum(times) < 5 * BUDGET_SECONDS:
-        taken, _, compiling = timed_with_compile(partial(timer.timeit, 1))
-        times += [] if compiling else [taken]
-    return min(times)
+    """The best time within the budget, measured again if any code had to be compiled or loaded."""
+    timer = timeit.Timer(call, timer=clock)
+
+    def repeat():
+        deadline, times = clock() + BUDGET_SECONDS, [timer.timeit(1)]
+        while clock() < deadline:
+            times.append(timer.timeit(1))
+        return min(times)
+
+    best, _, compiling = timed_with_compile(repeat)
+    return repeat() if compiling else best
 
 
 def measure(name, clock):
     make, peer, sizes = CASES[name]
     times = []
     for n in sizes:
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
             calls = make(n)
             for call in filter(None, calls if n == sizes[0] else ()):
                 call()

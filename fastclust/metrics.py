@@ -71,10 +71,29 @@ def accuracy(classes: ArrayLike, predicted: ArrayLike) -> float:
     return float(np.mean(truth == guess))
 
 
+def is_missing(label: Any) -> bool:
+    """Whether a label is NaN, NaT or pandas' NA: none of them is equal to itself."""
+    try:
+        return bool(label != label)
+    except TypeError:  # NA is neither true nor false.
+        return True
+
+
+def _refuse_missing(missing: np.ndarray, name: str) -> None:
+    if missing.any():
+        raise ValueError(f"{name} has a missing label (NaN) at position {missing.argmax()}")
+
+
 def _as_labels(labels: Any, name: str) -> np.ndarray:
-    array = np.asarray(labels)
-    if array.dtype.kind == "U" and not isinstance(labels, np.ndarray):
-        array = np.asarray(labels, dtype=object)  # NumPy would merge 1 with "1".
+    if np.ma.is_masked(labels):
+        _refuse_missing(labels.mask, name)
+    # NumPy would make rows of tuples, merge 1 with "1", and round huge integers.
+    listed = isinstance(labels, list | tuple) and len(labels) > 0
+    array = (
+        np.fromiter(labels, object) if listed and type(labels[0]) is tuple else np.asarray(labels)
+    )
+    if listed and array.dtype.kind in "USf":
+        array = np.asarray(labels, object)
     if array.ndim != 1 or not array.size:
         raise ValueError(f"{name} must be a non-empty 1-D list of labels, not shape {array.shape}")
     return array
@@ -85,11 +104,12 @@ def _encode(labels: ArrayLike, name: str) -> np.ndarray:
     array = _as_labels(labels, name)
     if array.dtype.kind in "iu" and array.min() >= 0 and array.max() < len(array):
         return (np.cumsum(np.bincount(array.astype(np.int64)) > 0) - 1)[array]
-    if (missing := np.flatnonzero(array != array)).size:
-        raise ValueError(f"{name} has a missing label (NaN) at position {missing[0]}")
     if array.dtype != object:
+        _refuse_missing(array != array, name)
         return np.unique(array, return_inverse=True)[1]
     distinct = dict.fromkeys(array.tolist())
+    if any(map(is_missing, distinct)):
+        _refuse_missing(np.array([is_missing(label) for label in array]), name)
     try:
         ordered = sorted(distinct)
     except TypeError:  # Mixed types have no order but that of their first appearance.

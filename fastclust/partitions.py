@@ -15,6 +15,7 @@ def map_features(bag: Any, features: Callable[..., np.ndarray], **options: Any) 
     `features` must give each series a row that depends on it alone, as `average`,
     `count_segments` and `stretch` do. The rows are computed now and kept where they were made.
     """
+    _check_bag(bag, "series")
     dask, da = require_dask("dask"), require_dask("dask.array")
     blocks = dask.persist(
         *(dask.delayed(_rows)(part, features, options) for part in bag.to_delayed())
@@ -31,7 +32,15 @@ def map_features(bag: Any, features: Callable[..., np.ndarray], **options: Any) 
 
 def map_mfcc(paths: Any, **options: Any) -> Any:
     """A bag of each audio file's ``mfcc(samples, rate, **options)``, from a bag of paths."""
+    _check_bag(paths, "paths")
     return paths.map(_mfcc, options)
+
+
+def _check_bag(bag: Any, items: str) -> None:
+    if not isinstance(bag, require_dask("dask.bag").Bag):
+        raise TypeError(
+            f"expected a Dask bag, not {type(bag).__name__}: use dask.bag.from_sequence({items})"
+        )
 
 
 def _rows(partition: Any, features: Callable[..., np.ndarray], options: dict[str, Any]) -> Any:

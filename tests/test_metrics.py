@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
@@ -52,3 +53,18 @@ def test_accuracy_counts_no_answer_as_wrong():
 def test_bad_labels(classes, clusters, message):
     with pytest.raises(ValueError, match=message):
         information_gain(classes, clusters)
+
+
+@pytest.mark.parametrize(
+    "classes", [[2**63 + 1, 2**63 + 2, -1], [b"1", 1, 2], [(1, 2), (1, 3), (1,)], [True, 2.5, "a"]]
+)
+def test_distinct_labels_stay_distinct(classes):
+    assert information_gain(classes, [0, 1, 2]) == pytest.approx(np.log2(3))
+
+
+@pytest.mark.parametrize(
+    "classes", [pd.Series(["a", None, "b"], dtype="string"), np.ma.array([1, 1, 2], mask=[0, 1, 0])]
+)
+def test_missing_labels_are_named(classes):
+    with pytest.raises(ValueError, match=r"missing label .* position 1"):
+        information_gain(classes, [0, 1, 1])

@@ -2,7 +2,9 @@
 
 import functools
 import operator
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -46,6 +48,7 @@ def mfcc(
     ``python_speech_features.mfcc(winfunc=np.hamming, ceplifter=0, appendEnergy=False)`` at an
     equal ``nfft``. ``window`` and ``step`` are in seconds, and ``low`` and ``high`` in Hz.
     """
+    rate = _as_rate(rate)
     framing = plan_framing(rate, window, step, pre_emphasis, n_fft)
     bands = mel_bands(rate, framing.n_fft, n_bands, low, high)
     cosines = cosine_basis(n_bands, n_coefficients)
@@ -81,7 +84,7 @@ def power_spectrum(
     The first frame starts at the first sample and the last is padded with zeros, so there is
     always one. ``n_fft`` defaults to the least power of two that covers the window.
     """
-    framing = plan_framing(rate, window, step, pre_emphasis, n_fft)
+    framing = plan_framing(_as_rate(rate), window, step, pre_emphasis, n_fft)
     bins = single_bins(framing.n_fft // 2 + 1)
     return _checked(band_energies([_as_signal(samples, "the signal")], framing, bins))
 
@@ -143,13 +146,24 @@ def _log_project(energies: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     return project(np.log(np.maximum(energies, _ENERGY_FLOOR)), cosines)
 
 
-def _is_batch(samples: object) -> bool:
+def _is_batch(samples: Any) -> bool:
     if isinstance(samples, list | tuple):
         return not samples or np.ndim(samples[0]) > 0
-    return isinstance(samples, Ragged)
+    if getattr(samples, "dtype", None) == np.dtype(object):  # A column of signals, or of numbers.
+        return _is_batch(list(islice(samples, 1)))
+    return isinstance(samples, Ragged | Iterator)
+
+
+def _as_rate(rate: Any) -> float:
+    given = np.asarray(rate)
+    if given.ndim or given.dtype.kind not in "iuf":
+        raise TypeError("rate must be a number of Hz, given after the samples")
+    return given.item()
 
 
 def _as_signal(samples: Any, name: str) -> np.ndarray:
+    if isinstance(samples, str | os.PathLike):
+        raise TypeError(f"{name} is a path; for one file, call mfcc(*read_audio(path))")
     signal = np.asarray(samples)
     if signal.dtype.kind not in "iuf":
         raise TypeError(f"{name} must hold real numbers, not {signal.dtype.name}")
@@ -160,7 +174,8 @@ def _as_signal(samples: Any, name: str) -> np.ndarray:
             f"{name} has shape {signal.shape}, but must be 1-D: "
             "average its channels, or pass a list of signals"
         )
-    return signal.astype(np.float32, copy=False)
+    signal = signal.astype(np.float32, copy=False)
+    return np.where(samples.mask.ravel(), np.nan, signal) if np.ma.is_masked(samples) else signal
 
 
 def _checked(energies: np.ndarray, offsets: np.ndarray | None = None, first: int = 0) -> np.ndarray:

@@ -62,6 +62,7 @@ def plan_framing(
         raise ValueError(
             f"n_fft must be a power of two from {width}, the window, to {MAX_FFT:,}, not {n_fft}"
         )
+    n_fft = int(n_fft)
     pairs = np.zeros(1, np.int64)
     while 2 * len(pairs) < n_fft:
         pairs = np.concatenate([2 * pairs, 2 * pairs + 1])

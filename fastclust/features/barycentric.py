@@ -85,6 +85,8 @@ def finite_array(values: ArrayLike, name: str) -> np.ndarray:
     if np.iscomplexobj(values):
         raise TypeError(f"{name} must hold real numbers")
     array = np.array(values, dtype=np.float64)
+    if np.ma.is_masked(values):
+        array[np.ma.asarray(values).mask] = np.nan
     if not np.isfinite(array).all():
         raise ValueError(f"{name} is NaN or infinite at position {np.isfinite(array).argmin()}")
     return array

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -180,10 +181,10 @@ class WordRecognizer:
                 continue
             if self.method not in methods:
                 raise ValueError(f"{name} does not apply to the {self.method} method")
-            if check_count(value, name) > most:
-                raise ValueError(f"{name} must be at most {most}, not {value}")
-        if self.threshold is not None and not 0 <= self.threshold <= 1:
-            raise ValueError(f"threshold must be from 0 to 1, not {self.threshold}")
+            check_count(value, name, most=most)
+        threshold = 0 if self.threshold is None else self.threshold
+        if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+            raise ValueError(f"threshold must be from 0 to 1, not {threshold!r}")
 
     def _hear(self, items: list[FilePath] | Ragged | Speech, front_end: FrontEnd | None) -> Speech:
         if isinstance(items, Speech):

@@ -1,10 +1,12 @@
 """Users' labels, as plain values and as numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+
+from fastclust.metrics import is_missing
 
 
 def as_words(words: Iterable[Any], n_items: int) -> list[Any]:
@@ -14,6 +16,9 @@ def as_words(words: Iterable[Any], n_items: int) -> list[Any]:
     plain = [word.item() if isinstance(word, np.generic) else word for word in words]
     if len(plain) != n_items:
         raise ValueError(f"there are {n_items} items but {len(plain)} words")
+    for index, word in enumerate(plain):
+        if not isinstance(word, Hashable):
+            raise TypeError(f"the word of item {index} is a {type(word).__name__}, not a label")
     if not plain:
         raise ValueError("there are no items")
     return plain
@@ -22,7 +27,7 @@ def as_words(words: Iterable[Any], n_items: int) -> list[Any]:
 def number_words(words: list[Any]) -> tuple[list[Any], np.ndarray]:
     """The distinct words, sorted if they can be, and each word's place among them."""
     for index, word in enumerate(words):
-        if word is None or word != word:
+        if word is None or is_missing(word):
             raise ValueError(f"the word of item {index} is missing ({word})")
     vocabulary = list(dict.fromkeys(words))
     if len(vocabulary) < 2:

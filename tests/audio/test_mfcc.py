@@ -107,3 +107,20 @@ def test_project_is_a_matrix_product(shape):
     rng = np.random.default_rng(0)
     frames, matrix = rng.normal(size=shape[:2]), rng.normal(size=shape[1:])
     np.testing.assert_allclose(project(frames, matrix), frames @ matrix, atol=1e-4)
+
+
+def test_signals_may_come_from_a_generator_or_a_column():
+    signals = [np.random.default_rng(n).normal(size=n) for n in (900, 500)]
+    expected = fc.mfcc(signals, 8000).values
+    for batch in (iter(signals), np.array(signals, object)):
+        assert np.array_equal(fc.mfcc(batch, np.array(8000), n_fft=256.0).values, expected)
+
+
+def test_likely_slips_are_named():
+    signal = np.ones(800)
+    with pytest.raises(TypeError, match="after the samples"):
+        fc.mfcc(8000, signal)
+    with pytest.raises(TypeError, match="read_audio"):
+        fc.mfcc("word.wav", 8000)
+    with pytest.raises(ValueError, match="NaN"):
+        fc.mfcc(np.ma.masked_where(np.arange(800) == 5, signal), 8000)
