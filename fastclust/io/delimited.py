@@ -136,12 +136,16 @@ def _find_decimal(
     body: list[list[str]], separator: str, rows: list[list[str]], header: Header
 ) -> str | None:
     above = rows[header.start - 1] if header.start else []
-    under_one_name = separator == "," and header.width == 2 and len(above) == 1
-    if under_one_name and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in body):
-        raise ValueError(
-            f"row {header.start} names one column, so the commas below could be separators or "
-            "decimal marks; say which with --decimal . or --decimal ,"
+    if separator == "," and header.width == 2:
+        lines = [",".join(row) for row in body]
+        one_column = len(above) == 1 or (
+            header.names is None and any(re.match(r"-0,|-?\d+,0\d", line) for line in lines)
         )
+        if one_column and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines):
+            raise ValueError(
+                "this looks like one column, so its commas could be separators or decimal marks; "
+                "say which with --decimal . or --decimal ,"
+            )
     usual = "," if separator == ";" else "."
     mark = spelling.decimal_mark(chain.from_iterable(body), usual)
     return mark or (usual if any(usual in cell for row in body for cell in row) else None)

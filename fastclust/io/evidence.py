@@ -64,6 +64,14 @@ class Evidence:
             return False
         return name == self.sheet.names[0] or self.is_whole(name)
 
+    def is_code(self, name: str) -> bool:
+        return name in self.numeric and headings.names_code(name) and self.is_whole(name)
+
+    def is_serial(self, name: str) -> bool:
+        if not headings.may_name_serial(name) or len(self.sample) < _MIN_COUNTED_ROWS:
+            return False
+        return self.is_whole(name) and self.sample[name].is_unique
+
     def is_time(self, name: str, *, long: bool) -> bool:
         rank = headings.time_rank(name)
         if rank is None or self.sheet.options.time_column is not None:

@@ -135,9 +135,9 @@ def _is_numbered(rows: list[list[str]], at: int) -> bool:
 
 
 def _starts_with_row_names(rows: list[list[str]], width: int) -> bool:
-    """R writes no heading above its row names."""
+    """R, and pandas as it prints, write no heading above the row names."""
     firsts = [row[0] for row in rows if row]
-    counted = firsts == [str(number) for number in range(1, len(firsts) + 1)]
+    counted = any(firsts == [str(at + first) for at in range(len(firsts))] for first in (0, 1))
     return all(len(row) <= width for row in rows) and (
         counted or (all(map(is_word, firsts)) and len(set(firsts)) == len(firsts))
     )

@@ -16,7 +16,12 @@ _MAYBE_IDS = {
 _SERIES_WORDS = {"", "series", "sequence", "recording", "signal", "instance", "instances", "unique"}
 _SERIAL_WORDS = {"no", "nr", "num", "number", "index", "idx", "key", "code"}
 _LABEL_WORDS = {"label", "labels", "class", "classes", "target"}
-_MAYBE_LABELS = {"category", "species", "group", "cluster", "digit", "word", "outcome", "variety"}
+_MAYBE_LABELS = {
+    *("category", "species", "group", "cluster", "digit", "word", "outcome", "variety"),
+    *("truth", "ground truth", "gt", "diagnosis", "klasse", "classe", "clase"),
+}
+_CODE = re.compile(r"(zip|post|postal) ?code|zip|(tele)?phone( number| no)?|sku|isbn")
+_WORDS_ENDING_IN_ID = ("acid", "paid", "bid", "lipid", "solid", "fluid", "liquid", "grid", "humid")
 # From coarse to fine, which is the order in which a long table is sorted by them.
 TIME_WORDS = (
     *("year", "quarter", "month", "week", "date", "day", "datetime", "timestamp", "ds", "ts"),
@@ -58,6 +63,18 @@ def may_name_id(heading: str) -> bool:
     return " ".join(_words(heading)) in _MAYBE_IDS
 
 
+def may_name_serial(heading: str) -> bool:
+    """Such as ``custid`` or ``Invoice No``, which are ids if no value repeats."""
+    last = (_words(heading) or ("",))[-1]
+    glued = last.endswith("id") and not last.endswith(_WORDS_ENDING_IN_ID)
+    return glued or last in {"no", "nr", "number", "key", "code", "serial"}
+
+
+def names_code(heading: str) -> bool:
+    """Such as ``zip``, whose digits are no amount."""
+    return bool(_CODE.fullmatch(" ".join(_words(heading))))
+
+
 def names_series(heading: str) -> bool:
     """Such as ``id`` or ``series_id``, as against the id of a shop or a person."""
     words = [word.removesuffix("id") for word in _words(heading) if word not in _SERIAL_WORDS]
@@ -72,7 +89,7 @@ def names_label(heading: str) -> bool:
 
 
 def may_name_label(heading: str) -> bool:
-    return " ".join(_words(heading)).removesuffix(" id") in _MAYBE_LABELS
+    return " ".join(_words(heading)).removeprefix("true ").removesuffix(" id") in _MAYBE_LABELS
 
 
 def names_row(heading: str) -> bool:

@@ -90,6 +90,9 @@ class _Picker:
         self.take_all("time", lambda name: self.looks.is_time(name, long=long))
         self.take_all("aside" if self.roles.times else "time", self.looks.is_date, "date")
         self.take_all("id", self.looks.is_row_index, "row index")
+        if not long:
+            self.take_all("aside", self.looks.is_code, "code")
+            self.take_all("id", self.looks.is_serial)
         if self.sheet.options.time_column is None:
             self.order_clocks()
 

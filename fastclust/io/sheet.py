@@ -157,13 +157,13 @@ def from_frame(
 
 
 def from_grid(grid: pd.DataFrame, header: Header, options: ReadOptions, **found: Any) -> Sheet:
-    """The table in the cells below a header, without empty rows, remarks or a row of totals."""
+    """The table in the cells below a header, without empty rows, remarks, headers or totals."""
     grid.columns = _unique_names(header.names, grid.shape[1])
     grid.index = pd.RangeIndex(header.start + 1, header.start + 1 + len(grid))
     unwanted = _empty_rows(grid)
     if options.ignore_rows:
         unwanted |= grid.index.isin(options.ignore_rows)
-    unwanted |= _remarks(grid)
+    unwanted |= _remarks(grid) | _repeated_names(grid, header.names or [])
     cells = _without(grid, unwanted)
     sheet = _checked(Sheet(cells, options, header.names is not None, width=header.width, **found))
     if _ends_in_totals(sheet):
@@ -215,6 +215,14 @@ def _empty_rows(grid: pd.DataFrame) -> np.ndarray:
         empty[empty] = grid.iloc[empty, 1:].isna().all(axis=1)
         empty[empty] = [pd.isna(cell) or not str(cell).strip() for cell in grid.iloc[empty, 0]]
     return empty
+
+
+def _repeated_names(grid: pd.DataFrame, names: list[str]) -> np.ndarray:
+    """The header rows of files that were joined end to end."""
+    named = [at for at, name in enumerate(names[: grid.shape[1]]) if name]
+    if not named or any(dtype.kind != "O" for dtype in grid.dtypes.iloc[named]):
+        return np.zeros(len(grid), bool)
+    return np.logical_and.reduce([grid.iloc[:, at].isin([names[at]]) for at in named])
 
 
 def _remarks(grid: pd.DataFrame) -> np.ndarray:

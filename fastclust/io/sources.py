@@ -23,6 +23,7 @@ Opened: TypeAlias = "Sheet | Bundle | SeriesSet"
 
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+_FOREIGN = (".zip", ".bz2", ".xz", ".json", ".jsonl", ".pkl", ".h5", ".hdf5", ".feather")
 
 
 def source_name(source: Source) -> str:
@@ -38,6 +39,8 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
     suffix = format_suffix(source)
     if suffix in (".npy", ".npz", *_PARQUET, *_WORKBOOKS) and is_gzipped(source):
         raise ValueError("only text files are read through gzip; gunzip it first")
+    if suffix in _FOREIGN:
+        raise ValueError(f"{suffix} files are not read; unpack it, or save it as CSV or .npy")
     if suffix == ".npz":
         return Bundle(load_npz(source), options.sheet)
     if suffix != ".npy":

@@ -194,7 +194,7 @@ def test_ambiguity_names_the_option_that_settles_it(read, content, message, opti
         ("1.5,oops,2\n1,2,3\n4,5,6\n", "row 1, column 2: 'oops'"),
         ("x,y\n1,2\nnan,nan\n5,6\n", "row 3, column 'x'"),
         ("x,y\n1,2\n1,234.5,6\n3,4\n", "row 3 has more than the table's 2 columns"),
-        ("x,y\n1,2\nx,y\n3,4\n", "row 3, column 'x'"),
+        ("x,y\n1,2\ny,x\n3,4\n", "row 3, column 'x'"),
         ('x,y\n1,2\n3,4\n"5,6\n7,8\n', "row 4 opens a quote"),
         ("id,label\n1,2\n3,4\n", "no column of numbers"),
     ],
@@ -297,3 +297,34 @@ def test_text_columns_that_are_neither_ids_nor_labels(read):
     table = read("mass,x,note\n" + "12 kg,1.5,\n" * 401 + "13 kg,2.5,odd\n" + "9 kg,1,\n" * 600)
     assert (table.columns, table.id_column, table.labels) == (["x"], None, None)
     assert "mass (numbers with units" in table.notes[-1] and "note (not numbers)" in table.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_feature"),
+    [
+        *((heading, False) for heading in ("custid", "Serial No.", "InvoiceNo", "zip", "truth")),
+        *((heading, True) for heading in ("amount_paid", "price index", "number of visits")),
+    ],
+)
+def test_serial_numbers_and_codes_are_not_amounts(read, heading, is_feature):
+    rows = "".join(f"{row / 7},{row * 7919 % 1000}\n" for row in range(30))
+    assert (heading in read(f"x,{heading}\n{rows}").columns) == is_feature
+
+
+def test_a_printed_data_frame_keeps_its_names(read):
+    assert read(pd.DataFrame({"a": [1.5, 2, 7], "b": [3.5, 4, 1]}).to_string()).columns == [
+        "a",
+        "b",
+    ]
+
+
+def test_files_joined_end_to_end(read):
+    table = read("name,x,y\np,1.5,2\nq,3,4\n" + "name,x,y\nr,5,6\n")
+    assert table.values.tolist() == [[1.5, 2], [3, 4], [5, 6]]
+    assert table.ids.tolist() == ["p", "q", "r"]
+
+
+def test_a_bare_column_of_decimal_commas_is_not_split(read):
+    with pytest.raises(ValueError, match="--decimal"):
+        read("1,5\n2,05\n3,25\n")
+    assert read("1,5\n2,05\n", decimal=",").values.tolist() == [[1.5], [2.05]]
