@@ -30,6 +30,15 @@ class _Unoptimised(codegen.JITCodeLibrary):
         self._finalized = True
 
 
+class _Uninlined(_Unoptimised):
+    """Likewise, of a function that stays a call."""
+
+    def add_ir_module(self, module: Any) -> None:
+        # llvmlite's add_function_attribute, on parsed code, marks the return value in old releases.
+        module.functions[0].attributes.add("noinline")
+        super().add_ir_module(module)
+
+
 class _Whole(codegen.JITCodeLibrary):
     """A kernel and its own copy of every helper, whose unused arguments LLVM can then drop."""
 
@@ -62,11 +71,8 @@ def _translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline:
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inline
     typing, target = cpu_target.typing_context, cpu_target.target_context
-    library = _Unoptimised(target.codegen(), function.__qualname__)
-    result = compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
-    if not inline:
-        library.get_function(result.fndesc.mangled_name).add_function_attribute("noinline")
-    return result
+    library = (_Unoptimised if inline else _Uninlined)(target.codegen(), function.__qualname__)
+    return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
 
 
 def _plain(argument: Any) -> Any:
