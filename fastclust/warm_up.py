@@ -34,7 +34,9 @@ def _sparse() -> None:
     from scipy.sparse import csr_array
 
     for X in _tables(8):
-        _cluster(csr_array(X))
+        rows = csr_array(X)
+        for index in (np.int32, np.int64):
+            _cluster(csr_array((rows.data, rows.indices.astype(index), rows.indptr.astype(index))))
 
 
 def _series() -> None:
@@ -50,6 +52,10 @@ def _series() -> None:
         fc.dtw_matrix(batch)
         fc.dtw_kmeans(batch, 3, random_state=0)
         fc.cluster_series(batch, 3, random_state=0).model.predict(batch)
+    # Enough work to be screened in float32, and a pair too close for that.
+    many = np.random.default_rng(0).random((200, 30, 13))
+    many[1] = many[0]
+    fc.dtw_matrix(many, window=1)
     for form in ("barycentric", "newton", "vandermonde"):
         fc.fit_polynomial([0, 1, 4], method=form)(np.arange(3.0))
 

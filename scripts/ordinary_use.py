@@ -37,7 +37,7 @@ recognize --model words.npz words/ai_s0_0.wav
 evaluate words --folds 2 --plot words.png
 bench intervals series.csv --intervals 5 10 --runs 2 -k 4 --plot intervals.png
 bench restarts table.csv --restarts 2 20 -k 4 --plot restarts.png
-bench peers table.csv -k 4 --restarts 2 --plot peers.png
+bench peers table.csv -k 4 --restarts 2 --peers scikit-learn --plot peers.png
 """
 rng = np.random.default_rng(0)
 
