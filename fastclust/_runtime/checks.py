@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 
-def check_count(value: Any, name: str, least: int = 1, most: int = 2**62) -> int:
+def check_count(value: Any, name: str, least: int = 1, most: float = 2**62) -> int:
     """`value` as a whole number from `least` to `most`."""
     if (
         isinstance(value, bool)

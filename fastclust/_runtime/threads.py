@@ -154,6 +154,8 @@ def share_ranges(
     n_threads: int,
     grain: int,
     cancel: Callable[[], object] = lambda: None,
+    *,
+    watch: bool = False,
 ) -> None:
     """`run_ranges` for ``work(member, start, stop)``, where threads have state of their own."""
     grain = max(1, grain)
@@ -172,4 +174,4 @@ def share_ranges(
         stopped.append(True)
         cancel()
 
-    run_together(drain, min(n_threads, -(-n_items // grain)), stop)
+    run_together(drain, min(n_threads, -(-n_items // grain)), stop, watch=watch)

@@ -5,10 +5,17 @@ from typing import Any
 import numpy as np
 
 from fastclust._runtime.threads import thread_count
-from fastclust.cluster.blocks.source import lies_in_blocks, open_source
-from fastclust.cluster.checks import as_matrix, check_centers, check_weights, unit_length
+from fastclust.cluster.blocks.source import is_dask_array, lies_in_blocks, open_source
+from fastclust.cluster.checks import (
+    as_matrix,
+    check_centers,
+    check_weights,
+    float_type,
+    peak_of,
+    unit_length,
+)
 from fastclust.cluster.distances import all_distances, own_squares
-from fastclust.cluster.framing import scale_for, scale_for_centers
+from fastclust.cluster.framing import exact_scale, scale_for_centers
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Matrix, Sparse
 from fastclust.cluster.opening import open_problem
@@ -85,9 +92,9 @@ def _fixed(centers: Any, n_columns: int, metric: str) -> np.ndarray:
 def _against(X: Any, centers: Any, metric: str) -> tuple[Matrix, np.ndarray]:
     matrix = as_matrix(X, metric)
     values = _fixed(centers, matrix.n_columns, metric)
-    peak = float(np.abs(values).max())
+    peak = peak_of(values)
     if isinstance(matrix, Sparse):
-        scale = scale_for(max(peak, float(np.abs(matrix.values).max(initial=0))))
+        scale = exact_scale(max(peak, peak_of(matrix.values)))
     else:
         scale = scale_for_centers(peak)
     return matrix if scale == 1 else matrix._replace(scale=scale), values
@@ -100,7 +107,7 @@ def assign(
     if lies_in_blocks(X):
         source = open_source(X, None, metric, thread_count(n_threads))
         values = _fixed(centers, source.shape[1], metric)
-        return source.labels(scale_for_centers(float(np.abs(values).max())), values)
+        return source.labels(scale_for_centers(peak_of(values)), values)
     return label_rows(*_against(X, centers, metric), thread_count(n_threads)).nearest
 
 
@@ -113,7 +120,13 @@ def inertia(
     n_threads: int | None = None,
 ) -> float:
     """The weighted sum of each row's squared distance (or 1 - cos) to its nearest centre."""
+    if is_dask_array(X):
+        from fastclust.cluster.blocks.dask_array import sum_blocks
+
+        return sum_blocks(inertia, X, sample_weight, centers=centers, metric=metric, n_threads=1)
     (matrix, values), n_threads = _against(X, centers, metric), thread_count(n_threads)
+    if sample_weight is not None and not np.any(sample_weight):
+        return 0.0
     weights, exponent = check_weights(sample_weight, matrix.n_rows)
     squares = own_squares(matrix, values, label_rows(matrix, values, n_threads).nearest, n_threads)
     if weights.size:
@@ -125,6 +138,12 @@ def distances(
     X: Any, centers: Any, *, metric: str = "euclidean", n_threads: int | None = None
 ) -> np.ndarray:
     """The (rows, clusters) Euclidean distances, or 1 - cos."""
+    if is_dask_array(X):
+        chunks, options = (X.chunks[0], (len(centers),)), {"metric": metric, "n_threads": 1}
+        meta = np.empty((0, 0), np.result_type(float_type(X.dtype), np.asarray(centers)))
+        return X.rechunk({1: -1}).map_blocks(
+            distances, centers=centers, **options, chunks=chunks, meta=meta
+        )
     found = all_distances(*_against(X, centers, metric), thread_count(n_threads))
     if metric == "cosine":
         found *= found / 2

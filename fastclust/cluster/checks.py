@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._runtime.checks import check_choice
 from fastclust._runtime.jit import frozen
 from fastclust.cluster.matrix import Dense, Matrix, Sparse
 
@@ -15,7 +16,8 @@ MAX_MAGNITUDE = 1e290
 METRICS = ("euclidean", "cosine")
 NO_WEIGHTS = np.empty(0)
 
-_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_LIMITS = {dtype: min(MAX_MAGNITUDE, float(np.finfo(dtype).max)) for dtype in FLOATS}
 
 
 class BadRow(ValueError):
@@ -31,7 +33,18 @@ class BadRow(ValueError):
 
 def float_type(dtype: np.dtype) -> np.dtype:
     """The type in which values of `dtype` are clustered."""
-    return dtype if dtype in _FLOATS else _FLOATS[1]
+    return dtype if dtype in FLOATS else FLOATS[0]
+
+
+def peak_of(values: np.ndarray) -> float:
+    """The largest magnitude, or NaN; large arrays are not copied."""
+    if values.size < 4096:
+        return float(np.maximum.reduce(np.abs(values), None, initial=0))
+    return float(np.maximum(values.max(), -values.min()))
+
+
+def check_metric(metric: str) -> None:
+    check_choice(metric, "metric", METRICS)
 
 
 def is_sparse(X: Any) -> bool:
@@ -54,8 +67,7 @@ def as_floats(values: Any, name: str) -> np.ndarray:
 
 def as_matrix(X: Any, metric: str) -> Matrix:
     """Check all but finiteness, which is noticed while packing. The scale is left at 1."""
-    if metric not in METRICS:
-        raise ValueError(f"metric must be 'euclidean' or 'cosine', not {metric!r}")
+    check_metric(metric)
     sparse = is_sparse(X)
     X = X if sparse else as_floats(X, "X")
     n_rows, n_columns = check_shape(X.shape)
@@ -74,7 +86,7 @@ def check_shape(shape: tuple[int, ...], most_rows: float = MAX_ROWS) -> tuple[in
         raise ValueError(f"X must have rows and a column, but has shape {shape}")
     if shape[0] > most_rows:
         raise ValueError(f"X has {shape[0]:,} rows; the limit in memory is {most_rows:,}")
-    return int(shape[0]), int(shape[1])
+    return shape[0], shape[1]
 
 
 def _as_sparse(X: Any) -> Sparse:
@@ -94,7 +106,7 @@ def _as_sparse(X: Any) -> Sparse:
 def check_finite(matrix: Matrix) -> None:
     """Raise if any value is NaN, infinite or past the limit, naming the first."""
     flat, step = matrix.values.reshape(-1), 2**20
-    limit = min(MAX_MAGNITUDE, float(np.finfo(flat.dtype).max))
+    limit = _LIMITS[flat.dtype]
     for start in range(0, flat.size, step):
         fine = np.abs(flat[start : start + step]) <= limit
         if not fine.all():
@@ -107,7 +119,7 @@ def check_finite(matrix: Matrix) -> None:
 
 def _describe(value: float) -> str:
     if np.isfinite(value):
-        return f"a value too large ({value:g}; the limit is {MAX_MAGNITUDE:g})"
+        return f"a value too large to cluster ({value:g})"
     return "NaN" if np.isnan(value) else "infinity"
 
 
@@ -138,24 +150,26 @@ def _check_direction(sizes: np.ndarray, name: str) -> None:
         raise BadRow(f"row {{}} of {name} is all zeros, so it has no cosine distance", row)
 
 
-def check_centers(centers: Any, n_columns: int, name: str) -> np.ndarray:
+def check_centers(
+    centers: Any, n_columns: int, name: str, limit: float = MAX_MAGNITUDE
+) -> np.ndarray:
     """Finite centres of the right width: one set, or a stack of sets."""
     array = as_floats(centers.toarray() if is_sparse(centers) else centers, name)
     if array.ndim not in (2, 3) or array.shape[-1] != n_columns or array.size == 0:
         raise ValueError(
             f"{name} must have shape (clusters, {n_columns}) to match X, but has {array.shape}"
         )
-    if not float(np.abs(array).max()) <= MAX_MAGNITUDE:
-        place = np.argwhere(~(np.abs(array, dtype=float) <= MAX_MAGNITUDE))[0]
+    if not peak_of(array) <= limit:
+        place = np.argwhere(~(np.abs(array, dtype=float) <= limit))[0]
         raise ValueError(f"{name} contains {_describe(array[tuple(place)])} at {place.tolist()}")
     return array
 
 
-def check_starts(starts: Any, n_columns: int, metric: str) -> np.ndarray:
-    """A float64 copy, of shape (restarts, clusters, columns)."""
-    checked = check_centers(starts, n_columns, "init").astype(np.float64)
+def check_starts(starts: Any, n_columns: int, metric: str, dtype: np.dtype) -> np.ndarray:
+    """A copy in the type of the rows, of shape (restarts, clusters, columns)."""
+    checked = check_centers(starts, n_columns, "init", _LIMITS[dtype])
     checked = checked.reshape(-1, *checked.shape[-2:])
-    return unit_length(checked, "init") if metric == "cosine" else checked
+    return (unit_length(checked, "init") if metric == "cosine" else checked).astype(dtype)
 
 
 def weight_values(sample_weight: Any, n_rows: int) -> np.ndarray:

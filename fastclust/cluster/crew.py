@@ -1,5 +1,6 @@
 """A team of threads with the memory it needs to seed and run restarts, one batch at a time."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -33,7 +34,7 @@ from fastclust.cluster.sums import new_sums
 from fastclust.cluster.sweep import new_bounds, new_scratch
 
 #: A kernel that may run for more cycles than this is watched from another thread, for Ctrl-C.
-_PATIENCE = 5e8
+PATIENCE = 2e9
 
 
 class Crew:
@@ -71,14 +72,15 @@ class Crew:
         self, work: Callable[[Member], Any], cycles: float, *, alone: bool = False
     ) -> Any:
         size = 1 if alone else len(self.members)
-        if size == 1 and cycles < _PATIENCE:
+        watch = cycles > PATIENCE and threading.current_thread() is threading.main_thread()
+        if size == 1 and not watch:
             return work(self.members[0])
         results = []
         run_together(
             lambda number: results.append(work(self.members[number])),
             size,
             self.cancel,
-            watch=cycles >= _PATIENCE,
+            watch=watch,
         )
         return results[0]
 
@@ -99,7 +101,7 @@ class Crew:
                 place = (member.team, member.number, member.scratch.buffer)
                 seed_greedily(rows, trials, place, seed, first, chosen)
 
-            self._together(work, 50 * len(restarts) * self.plan.cycles)
+            self._together(work, 10 * len(restarts) * self.plan.worst)
         self._seeding += time.perf_counter() - began
         return chosen
 
@@ -141,9 +143,7 @@ class Crew:
 
     def _lloyd(self, batch: Batch, resume: tuple[int, int, bool]) -> tuple[int, int]:
         state, began = (self.centers, self.bounds, self.update, self.best), time.perf_counter()
-        cycles = self.plan.cycles * (
-            1 if batch.pause else batch.inertia.size * (batch.max_iter + 1)
-        )
+        cycles = self.plan.worst * (1 if batch.pause else batch.inertia.size * (batch.max_iter + 1))
         reached = self._together(
             lambda member: lloyd(self.rows, state, member, batch, resume), cycles
         )

@@ -7,20 +7,26 @@ from fastclust._runtime.jit import kernel
 from fastclust._runtime.simd import NATIVE, WIDTH
 from fastclust._runtime.threads import run_ranges, share_ranges
 from fastclust.cluster.checks import check_finite
-from fastclust.cluster.matrix import Matrix, Sparse, distance, padded_width
+from fastclust.cluster.matrix import Matrix, Sparse, distance, new_exact, summarise_center
 
 _ROWS = 4 if NATIVE >= 8 else 2
 _STACK = _ROWS * WIDTH
 _RANGE_VALUES = 2**17
 
 
+@kernel
+def _summarise(exact: np.ndarray, n_columns: int, scale: float) -> None:
+    for slot in range(exact.shape[0]):
+        summarise_center(exact, slot, n_columns, scale)
+
+
 def _padded(matrix: Matrix, values: np.ndarray) -> np.ndarray:
     """Centres as `distance` reads them."""
     k, d = values.shape
-    exact = np.zeros((k, padded_width(d)))
+    exact = new_exact(k, d, sparse=isinstance(matrix, Sparse))
     exact[:, :d] = values
     if isinstance(matrix, Sparse):
-        exact[:, d] = np.square(exact[:, :d] * matrix.scale).sum(axis=1)
+        _summarise(exact, d, matrix.scale)
     return exact
 
 
@@ -111,8 +117,8 @@ def _to_sparse(
 
 
 def all_distances(matrix: Matrix, values: np.ndarray, n_threads: int) -> np.ndarray:
-    """The (rows, clusters) distances, unscaled and in the matrix's type."""
-    (k, d), dtype, scale = values.shape, matrix.values.dtype, matrix.scale
+    """The (rows, clusters) distances, unscaled; float32 if both rows and centres are."""
+    (k, d), dtype, scale = values.shape, np.result_type(matrix.values, values), matrix.scale
     out = np.empty((matrix.n_rows, k), dtype)
     if isinstance(matrix, Sparse):
         exact, columns = _padded(matrix, values), np.zeros((d + 1, -(-k // WIDTH) * WIDTH))

@@ -27,7 +27,7 @@ def group_orders(starts: np.ndarray, group_bits: int, scale: float) -> np.ndarra
 def _from_mean(start: np.ndarray, scale: float, center: int, column: int, mean: Any) -> Any:
     d = start.shape[1]
     value = simd.load_first(start, center * d + column, d - column, LANES)
-    return value * scale - simd.load(mean, column, LANES)
+    return simd.convert(value, np.float64) * scale - simd.load(mean, column, LANES)
 
 
 @inline

@@ -11,7 +11,7 @@ from fastclust._runtime.threads import share_ranges
 from fastclust.cluster import plan
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.distances import exact_squares
-from fastclust.cluster.framing import choose_frame
+from fastclust.cluster.framing import choose_frame, sparse_frame
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import Matrix, Sparse
 from fastclust.cluster.screens import (
@@ -84,9 +84,9 @@ def label_rows(
 
     kind, group_bits, block, cycles = plan.for_labelling(matrix, values)
     if isinstance(matrix, Sparse):
-        offset, scale = np.zeros(d), matrix.scale
+        offset, scale = sparse_frame(matrix)
     else:
-        offset, scale, _ = choose_frame(
+        offset, scale = choose_frame(
             frozen(np.ascontiguousarray(values)), kind, 256, matrix.values.dtype, _CENTERS_SIZE
         )
     first_screen = new_screen(kind, matrix, offset, scale, block)

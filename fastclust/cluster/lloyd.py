@@ -174,9 +174,8 @@ def _begin(centers: Centers, update: Update, batch: Batch, restart: int) -> None
     for slot in range(k):
         index = centers.numbers[slot] = batch.orders[restart, slot]
         for column in range(0, d, LANES):
-            start = simd.load_first(
-                batch.centers, (restart * k + index) * d + column, d - column, LANES
-            )
+            at = (restart * k + index) * d + column
+            start = simd.convert(simd.load_first(batch.centers, at, d - column, LANES), np.float64)
             simd.store(update.targets, slot * update.targets.shape[1] + column, start)
         update.shifts[slot], update.masses[slot] = np.inf, 0
 
@@ -224,11 +223,9 @@ def _record(centers: Centers, batch: Batch, restart: int) -> None:
     for slot in range(k):
         for column in range(0, d, LANES):
             center = simd.load(centers.exact, slot * centers.exact.shape[1] + column, LANES)
+            at = (restart * k + centers.numbers[slot]) * d + column
             simd.store_first(
-                batch.centers,
-                (restart * k + centers.numbers[slot]) * d + column,
-                d - column,
-                center,
+                batch.centers, at, d - column, simd.convert(center, batch.centers.dtype.type)
             )
 
 

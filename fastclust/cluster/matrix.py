@@ -3,12 +3,12 @@
 Differences are multiplied by `scale`, a power of two, so that squares stay in range.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import by_kind, inline
+from fastclust._runtime.jit import by_kind, inline, subroutine
 
 #: Float64 lanes. Fixed, so that exact results are the same on every processor.
 LANES = 8
@@ -36,11 +36,38 @@ Matrix = Dense | Sparse
 
 
 def padded_width(n_columns: int) -> int:
-    """The width of an array of centres or sums: whole vectors, with a column to spare.
-
-    Centres keep their squared norm in the spare column, and sums their weight.
-    """
+    """The width of an array of centres or sums: whole vectors, with a column for a sum's weight."""
     return (n_columns // LANES + 1) * LANES
+
+
+def new_exact(n_clusters: int, n_columns: int, *, sparse: bool) -> np.ndarray:
+    """Room for centres as `distance` reads them. For sparse rows, each needs `summarise_center`."""
+    return np.zeros((n_clusters, padded_width(n_columns + 2 * sparse)))
+
+
+@inline
+def _add_carefully(total: Any, error: Any, value: Any) -> tuple[Any, Any]:
+    """Add a value to a total, and what that rounds away to the error (Knuth's two-sum)."""
+    new = total + value
+    added = new - total
+    return new, error + ((total - (new - added)) + (value - added))
+
+
+@subroutine
+def summarise_center(centers: np.ndarray, slot: int, n_columns: int, scale: float) -> None:
+    """Follow a centre with its squared norm, that sum's error, and its count of non-zeros."""
+    totals = errors = simd.splat(0.0, LANES)
+    count = 0
+    for column in range(0, n_columns, LANES):
+        at = slot * centers.shape[1] + column
+        value = simd.load_first(centers, at, n_columns - column, LANES) * scale
+        totals, errors = _add_carefully(totals, errors, value * value)
+        count += simd.count_bits(simd.bits(value != 0))
+    total, error = 0.0, simd.total(errors)
+    for lane in range(LANES):
+        total, error = _add_carefully(total, error, totals[lane])
+    centers[slot, n_columns], centers[slot, n_columns + 1] = total, error
+    centers[slot, n_columns + 2] = count
 
 
 def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> float:
@@ -65,23 +92,30 @@ def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> 
 
 
 def _sparse_distance(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -> float:
-    start, stop = matrix.starts[row], matrix.starts[row + 1]
-    norm = centers[slot, matrix.n_columns]
-    stored = covered = 0.0
+    """The stored columns directly; the rest as what they leave of the centre's squared norm."""
+    start, stop, d = matrix.starts[row], matrix.starts[row + 1], matrix.n_columns
+    stored, rest, error, uncovered = (
+        0.0,
+        centers[slot, d],
+        centers[slot, d + 1],
+        centers[slot, d + 2],
+    )
     for at in range(start, stop):
         center = centers[slot, matrix.columns[at]] * matrix.scale
         difference = matrix.values[at] * matrix.scale - center
         stored += difference * difference
-        covered += center * center
-    rest = norm - covered
-    if stored + rest < norm / 1024:  # The subtraction cancelled: sum the other columns instead.
-        rest = 0.0
-        for column in range(matrix.n_columns):
-            if start < stop and matrix.columns[start] == column:
-                start += 1
-            else:
-                rest += (centers[slot, column] * matrix.scale) ** 2
-    return stored + rest
+        rest, error = _add_carefully(rest, error, -center * center)
+        uncovered -= center != 0
+    if uncovered == 0:
+        return stored
+    if stored + rest > centers[slot, d] * 2.0**-40:
+        return stored + (rest + error)
+    for column in range(d):  # Too much cancelled, so the other columns are summed as they are.
+        if start < stop and matrix.columns[start] == column:
+            start += 1
+        else:
+            stored += (centers[slot, column] * matrix.scale) ** 2
+    return stored
 
 
 def _copy_dense(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> None:

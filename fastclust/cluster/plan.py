@@ -67,7 +67,7 @@ class Plan(NamedTuple):
     group_bits: int
     block: int  # rows swept at a time
     batch: int  # restarts handed to a team at a time
-    cycles: float
+    worst: float  # cycles in a sweep that has to settle every distance exactly
 
 
 def screen_kind(matrix: Matrix, sample: np.ndarray, least_columns: int = 0) -> type:
@@ -125,7 +125,8 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
         else -(-n_init // n_teams)
     )
     batch = min(_BATCH_CYCLES / cycles, _BATCH_VALUES / (n_clusters * shape.n_columns), share)
-    return Plan(n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1), cycles)
+    worst = (n + 16) * n_clusters * (shape.n_columns / 4 + 10)
+    return Plan(n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1), worst)
 
 
 def for_labelling(matrix: Matrix, centers: np.ndarray) -> tuple[type, int, int, float]:

@@ -10,7 +10,7 @@ import numpy as np
 from fastclust._runtime.threads import share_ranges, thread_count
 from fastclust.cluster import plan, rules
 from fastclust.cluster.checks import as_matrix, check_starts, check_weights
-from fastclust.cluster.crew import Crew
+from fastclust.cluster.crew import PATIENCE, Crew
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.lloyd import Rows
@@ -78,14 +78,14 @@ class Problem:
         return true_inertia(scaled, self.rows.matrix.scale, self._weight_exponent, self.metric)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        """The rows with these indices, dense and float64."""
+        """The rows with these indices, dense."""
         matrix = self.rows.matrix
         if isinstance(matrix, Dense):
-            return matrix.values[rows].astype(np.float64, copy=False)
+            return matrix.values[rows]
         from scipy.sparse import csr_array
 
         taken = csr_array(matrix[:3], shape=(self.n_rows, self.n_columns))[np.ravel(rows)]
-        return taken.toarray().astype(np.float64).reshape(*np.shape(rows), self.n_columns)
+        return taken.toarray().reshape(*np.shape(rows), self.n_columns)
 
     def labels(self, centers: np.ndarray) -> np.ndarray:
         return label_rows(self.rows.matrix, centers, self.n_threads).nearest
@@ -100,24 +100,28 @@ class Problem:
 
     def run(self, start: Any, *, max_iter: int | None = None, tol: float | None = None) -> Run:
         """One Lloyd run from a (clusters, columns) start, on all threads."""
-        starts = check_starts(start, self.n_columns, self.metric)
+        starts = check_starts(start, self.n_columns, self.metric, self.dtype)
         k = rules.check_clusters(starts.shape[1], self.n_rows)
         crew = Crew(self.rows, self.grid, k, plan.for_fit(self.shape, k, 1, self.n_threads))
         threshold = self._variance * (self.tol if tol is None else tol)
         batch = crew.run(starts, self.max_iter if max_iter is None else max_iter, threshold)
-        centers, inertia = starts[0].astype(self.dtype), float(self.true_inertia(batch.inertia[0]))
-        return Run(centers, crew.best.labels, inertia, int(batch.n_iter[0]), crew.n_found)
+        inertia = float(self.true_inertia(batch.inertia[0]))
+        return Run(starts[0], crew.best.labels, inertia, int(batch.n_iter[0]), crew.n_found)
 
     def run_span(
         self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]
     ) -> Span:
-        """Share restarts among crews, in batches. `init` is a seeding method, or their starts."""
+        """Share restarts among crews, in batches.
+
+        `init` is a seeding method, or their starts, which the results overwrite.
+        """
         count = len(restarts)
         strategy = plan.for_fit(self.shape, k, count, self.n_threads)
         crews = [
             Crew(self.rows, self.grid, k, strategy, many=count > 1) for _ in range(strategy.n_teams)
         ]
-        centers = np.empty((count, k, self.n_columns), self.dtype)
+        named = isinstance(init, str)
+        centers = np.empty((count, k, self.n_columns), self.dtype) if named else init
         inertia, n_iter, ran_by = np.empty(count), np.empty(count, np.int64), np.empty(count, int)
 
         def cancel() -> None:
@@ -126,16 +130,14 @@ class Problem:
 
         def work(number: int, start: int, stop: int) -> None:
             crew, part = crews[number], slice(start, stop)
-            if isinstance(init, str):
-                starts = self.take(crew.seed(init, seed, restarts[part]))
-            else:
-                starts = init[part]
-            batch = crew.run(starts, self.max_iter, self.tol * self._variance)
-            centers[part], ran_by[part] = batch.centers, number
-            inertia[part], n_iter[part] = batch.inertia, batch.n_iter
+            if named:
+                centers[part] = self.take(crew.seed(init, seed, restarts[part]))
+            batch = crew.run(centers[part], self.max_iter, self.tol * self._variance)
+            inertia[part], n_iter[part], ran_by[part] = batch.inertia, batch.n_iter, number
             advance(stop - start)
 
-        share_ranges(work, count, len(crews), strategy.batch, cancel)
+        watch = len(crews) > 1 and strategy.batch * self.max_iter * strategy.worst > PATIENCE
+        share_ranges(work, count, len(crews), strategy.batch, cancel, watch=watch)
         best = crews[ran_by[inertia.argmin()]]
         tally = Tally.total([crew.take_tally() for crew in crews])
         return Span(centers, inertia, n_iter, best.best.labels, best.n_found, tally)

@@ -97,7 +97,7 @@ def _split_worst(problem: Problem, run: Run, n_split: int, rng: np.random.Genera
         members = np.flatnonzero(labels == cluster)
         running = errors[members].cumsum()
         rows[i] = members[running.searchsorted(rng.random() * running[-1])]
-    old = run.centers[worst]
+    old = run.centers[worst].astype(np.float64)
     return old + _SPLIT_STEP * (problem.take(rows) - old)
 
 

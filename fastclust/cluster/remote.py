@@ -14,6 +14,7 @@ _ATTEMPTS = 4
 
 
 def _run_span(problem: Problem, k: int, init: Any, seed: int, restarts: range) -> Span:
+    init = init if isinstance(init, str) else init.copy()  # A task must leave its arguments alone.
     return problem.run_span(k, init, seed, restarts, lambda _: None)._replace(labels=None)
 
 

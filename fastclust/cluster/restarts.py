@@ -16,7 +16,7 @@ from fastclust.cluster.spans import Span, Tally
 
 #: Every restart's centres are kept while they fit in this many bytes.
 CENTERS_BUDGET = 2**28
-_ROUND_BYTES = 2**25
+_ROUND_BYTES = 2**23
 
 
 class Restartable(Protocol):
@@ -77,6 +77,7 @@ def run_restarts(
     n_init: int | str = "auto",
     seed: int = 0,
     progress: bool = False,
+    keep_centers: bool = True,
     on_batch: Callable[[int, np.ndarray, np.ndarray], object] | None = None,
 ) -> KMeansResult:
     """Run K-means from many starts. Restart i depends only on `seed` and i.
@@ -86,8 +87,8 @@ def run_restarts(
     k, d = rules.check_clusters(n_clusters, problem.n_rows), problem.n_columns
     init, count = _check_init(problem, k, init, n_init)
     inertia, n_iter = np.empty(count), np.empty(count, np.int64)
-    keep = count * k * d * problem.dtype.itemsize <= CENTERS_BUDGET
-    size = count if keep else max(_ROUND_BYTES // (8 * k * d), problem.n_threads)
+    keep = keep_centers and count * k * d * problem.dtype.itemsize <= CENTERS_BUDGET
+    size = count if keep else max(_ROUND_BYTES // (8 * k * d), 4 * problem.n_threads)
     least, tallies, seconds = None, [], 0.0
     with progress_bar(count, "restarts", progress) as bar:
         for first in range(0, count, size):
@@ -119,7 +120,7 @@ def run_restarts(
 def _check_init(problem: Restartable, k: int, init: Any, n_init: int | str) -> tuple[Any, int]:
     if isinstance(init, str):
         return init, rules.restart_count(init, n_init)
-    starts = check_starts(init, problem.n_columns, problem.metric)
+    starts = check_starts(init, problem.n_columns, problem.metric, problem.dtype)
     if starts.shape[1] != k:
         raise ValueError(f"init holds {starts.shape[1]} centres, but n_clusters is {k}")
     if n_init != "auto" and check_count(n_init, "n_init") != len(starts):

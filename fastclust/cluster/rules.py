@@ -32,7 +32,7 @@ def check_clusters(n_clusters: object, n_rows: int) -> int:
 def check_stopping(max_iter: int, tol: float) -> tuple[int, float]:
     if not isinstance(tol, float | numbers.Real) or not 0 <= tol < math.inf:
         raise ValueError(f"tol must be a finite number of 0 or more, not {tol!r}")
-    return check_count(max_iter, "max_iter"), float(tol)
+    return min(check_count(max_iter, "max_iter", most=math.inf), 2**62), float(tol)
 
 
 def restart_count(init: str, n_init: int | str) -> int:

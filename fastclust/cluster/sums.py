@@ -1,4 +1,4 @@
-"""Each cluster's weighted sum of rows, kept without rounding error.
+"""Each cluster's weighted sum of rows, in which adding never rounds.
 
 A value is cut into limbs, each rounded to a grid so coarse that no sum of them needs rounding
 (Demmel and Nguyen's reproducible summation). Sums therefore do not depend on the order of rows or
@@ -25,7 +25,8 @@ from fastclust.cluster.matrix import (
 )
 from fastclust.cluster.packing import Survey
 
-_MAX_LIMBS = 8
+_USUAL_LIMBS = 4
+_SLACK = 10  # bits that a column's smallest value may lose
 
 Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it leaves
 
@@ -39,30 +40,30 @@ class Sums(NamedTuple):
 
 
 def grid_for(survey: Survey, n_rows: int, dtype: np.dtype, lightest: float) -> np.ndarray:
-    """A grid that keeps every bit of the type, and more where outliers or weights dwarf other rows.
-
-    Weights run from `lightest` to at most 1.
-    """
+    """A grid fine enough for each column's smallest value, for weights from `lightest` to 1."""
     precision = 24 if dtype.itemsize == 4 else 53
     if lightest < 1:
         precision += 16 - math.frexp(lightest)[1]
-    grid = np.empty((_MAX_LIMBS, padded_width(survey.peaks.size)))
-    return grid[: _fill_grid(survey.peaks, survey.smallest, n_rows.bit_length(), precision, grid)]
+    n_limbs, grid = _USUAL_LIMBS, np.empty((0, 0))
+    while len(grid) < n_limbs:
+        grid = np.empty((n_limbs, padded_width(survey.peaks.size)))
+        n_limbs = _fill_grid(survey.peaks, survey.smallest, n_rows.bit_length(), precision, grid)
+    return grid[:n_limbs]
 
 
 @kernel
 def _fill_grid(
     peaks: np.ndarray, smallest: np.ndarray, headroom: int, precision: int, grid: np.ndarray
 ) -> int:
-    """Returns the number of limbs. `headroom` bits let every row's value be summed."""
+    """Returns the limbs needed. `headroom` bits let every row's value be summed."""
     bits, span = 51 - headroom, 0
     for column in range(peaks.size):
         least = min(smallest[column], peaks[column])
         span = max(span, math.frexp(peaks[column])[1] - math.frexp(least)[1])
-    n_limbs = min((precision + max(span - 10, 2) + bits - 1) // bits, grid.shape[0])
+    n_limbs = (precision + max(span - _SLACK, 2) + bits - 1) // bits
     for column in range(grid.shape[1]):
         above = math.frexp(peaks[column] if column < peaks.size else 1.0)[1]
-        for limb in range(n_limbs):
+        for limb in range(min(n_limbs, grid.shape[0])):
             grid[limb, column] = math.ldexp(3.0, above + headroom - bits * limb)
     return n_limbs
 
@@ -179,4 +180,4 @@ def write_mean(sums: Sums, slot: int, mass: float, means: np.ndarray) -> None:
             low += simd.load(sums.limbs, first + level * width + column, LANES)
         mean = (high + low) * (1 / mass)
         remainder = simd.exact_fma(mean, -mass, high) + low
-        simd.store(means, slot * width + column, simd.exact_fma(remainder, 1 / mass, mean))
+        simd.store(means, slot * means.shape[1] + column, simd.exact_fma(remainder, 1 / mass, mean))

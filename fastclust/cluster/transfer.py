@@ -40,7 +40,8 @@ def transfer_rows(problem: Problem, centers: np.ndarray) -> np.ndarray | None:
     size = min(size, problem.n_rows, 1 + _BORDER_VALUES // problem.n_columns)
     closeness = np.divide(first, second, out=np.zeros(len(first)), where=second > 0)
     border = np.sort(np.argpartition(closeness * (weights > 0), -size)[-size:])
-    rows, weights, labels = problem.take(border), weights[border], labels[border].astype(np.intp)
+    rows = problem.take(border).astype(np.float64, copy=False)
+    weights, labels = weights[border], labels[border].astype(np.intp)
 
     step = 1 + _WORK_PER_CALL // centers.size
     blocks = [slice(start, start + step) for start in range(0, size, step)]

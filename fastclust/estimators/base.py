@@ -21,14 +21,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.cluster.api import assign, distances, inertia
 from fastclust.cluster.blocks.source import lies_in_blocks
-from fastclust.cluster.checks import check_shape, float_type
+from fastclust.cluster.checks import FLOATS, check_shape, float_type
 from fastclust.cluster.opening import open_problem
 from fastclust.cluster.restarts import Restartable
 from fastclust.cluster.rules import check_clusters, draw_seed, warn_if_few
 
 COUNT = Interval(Integral, 1, None, closed="left")
-
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 class CenterEstimator(
@@ -137,7 +135,7 @@ class CenterEstimator(
         """
         if not reset and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS
         if plain and not hasattr(self, "feature_names_in_"):
             if reset:
                 self.n_features_in_ = X.shape[1]
@@ -148,7 +146,7 @@ class CenterEstimator(
             validate_data(self, np.empty((1, X.shape[1])), reset=reset, skip_check_array=True)
             return X
         return validate_data(
-            self, X, reset=reset, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False
+            self, X, reset=reset, accept_sparse="csr", dtype=FLOATS, ensure_all_finite=False
         )
 
     def _check_init(self, rows: Any) -> str | np.ndarray:
@@ -173,8 +171,8 @@ class CenterEstimator(
         return self._check_start(self.init, rows)[None]
 
     def _check_start(self, start: Any, rows: Any) -> np.ndarray:
-        if type(start) is np.ndarray and start.ndim == 2 and start.dtype in _FLOATS:
-            start = start.astype(float_type(rows.dtype))
+        if type(start) is np.ndarray and start.ndim == 2 and start.dtype in FLOATS:
+            start = start.astype(float_type(rows.dtype), copy=False)
         else:
             start = check_array(start, dtype=float_type(rows.dtype), copy=True, input_name="init")
         mismatch = f"The shape of the initial centers {start.shape} does not match the number of"

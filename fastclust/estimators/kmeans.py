@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
 from fastclust.cluster.restarts import KMeansResult, Restartable, run_restarts
+from fastclust.cluster.rules import restart_count
 from fastclust.estimators.base import CenterEstimator
 
 
@@ -87,9 +88,7 @@ class KMeans(CenterEstimator):
         self.client = client
 
     def _count_restarts(self) -> int:
-        if self.n_init != "auto":
-            return int(self.n_init)
-        return 1 if isinstance(self.init, str) and self.init == "k-means++" else 10
+        return restart_count(self.init if isinstance(self.init, str) else "random", self.n_init)
 
     def _solve(self, problem: Restartable, init: str | np.ndarray, seed: int) -> KMeansResult:
         if self.algorithm == "elkan" and self.n_clusters == 1:
@@ -100,7 +99,13 @@ class KMeans(CenterEstimator):
             )
         verbose = bool(self.verbose)
         result = run_restarts(
-            problem, self.n_clusters, init=init, n_init=self._n_init, seed=seed, progress=verbose
+            problem,
+            self.n_clusters,
+            init=init,
+            n_init=self._n_init,
+            seed=seed,
+            progress=verbose,
+            keep_centers=False,
         )
         if verbose:
             for n_iter, inertia in zip(

@@ -64,6 +64,41 @@ def test_weights(init, unit):
     assert result.restarts.centers.max() < 11
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("dtype", "huge"), [("f4", 1e15), ("f4", 1e38), ("f8", 1e30), ("f8", 1e280)]
+)
+def test_an_outlier_in_a_column_of_zeros(container, dtype, huge):
+    X = column(*[0] * 4000, 1, 2, 10, 11, huge, dtype=dtype)
+    result = fc.kmeans(container(X), 4, init=X[[0, -5, -3, -1]], tol=0)
+    assert result.centers.ravel().tolist() == [0, 1.5, 10.5, X[-1, 0]]
+    assert result.inertia == 1
+    np.testing.assert_array_equal(fc.assign(container(X), result.centers), result.labels)
+
+
+def test_weights_of_very_different_sizes():
+    X = column(0, 1, 10, 11)
+    result = fc.kmeans(X, 2, init=X[::2], sample_weight=[1, 1, 1e-150, 1e-150])
+    np.testing.assert_allclose(result.centers, [[0.5], [10.5]])
+
+
+def test_sparse_ties_go_to_the_lowest_index():
+    for rest in np.random.default_rng(0).random((100, 20)):
+        centers = np.c_[[0.25, 0.75], [rest, rest]]
+        assert fc.assign(sparse.csr_array(np.eye(1, 21) / 2), centers) == [0]
+
+
+def test_a_weightless_row_never_fills_an_empty_cluster():
+    X, weights = column(0, 1, 10, 12, 50), [1, 1, 1, 1, 0]
+    result = fc.kmeans(X, 3, init=column(0.4, 10.8, -100), sample_weight=weights)
+    assert (result.labels.tolist(), result.inertia) == ([0, 0, 1, 2, 2], 0.5)
+
+
+def test_a_cluster_that_lends_its_only_row_stays_put():
+    result = fc.kmeans(column(46, 66, 80, 87), 3, init=column(16.7, 86.7, -21.3))
+    assert (result.labels.tolist(), result.inertia) == ([2, 0, 1, 1], 24.5)
+
+
 def test_stale_labels():
     result = fc.kmeans(column(0, 2, 3, 10), 2, init=column(0, 2), max_iter=1)
     assert result.centers.tolist() == [[0], [5]]
@@ -137,7 +172,7 @@ def test_a_bad_value_is_named(container, shape, value, word):
         ({"n_init": 10**12}, "at most"),
         ({"max_iter": 0}, "max_iter must be"),
         ({"tol": -1}, "tol must be"),
-        ({"metric": "manhattan"}, "'euclidean' or 'cosine'"),
+        ({"metric": "manhattan"}, "'euclidean', 'cosine'"),
         ({"sample_weight": [1, 1]}, "shape"),
         ({"sample_weight": [1, -1, 1]}, "row 1 is -1"),
         ({"sample_weight": [0, 0, 0]}, "non-zero"),

@@ -219,3 +219,10 @@ def test_commands_take_a_scheduler(client, command, tmp_path, capsys):
         inertias.append(found.get("inertia") or found["results"][0]["refined_inertia"])
         wait_until(lambda: held(client) == 0)
     assert inertias[0] == inertias[1]
+
+
+def test_an_estimator_transforms_and_scores_blocks_where_they_lie():
+    rows, kept = da.from_array(X, (1000, 2)), X[:, 0] > 0
+    model = fc.KMeans(4, init=X[:4]).fit(rows[rows[:, 0] > 0])
+    np.testing.assert_allclose(model.transform(rows).compute(), model.transform(X))
+    assert model.score(rows, sample_weight=kept) == pytest.approx(-model.inertia_)

@@ -154,10 +154,10 @@ class Block:
         rows = rows[times[rows] < np.inf]
         return times[rows], self._matrix.values[rows]
 
-    def weigh(self, scale: float, centers: np.ndarray) -> np.ndarray:
+    def weigh(self, terms: Terms, centers: np.ndarray) -> np.ndarray:
         """The weight of the rows nearest each centre."""
-        weights = self._weights if self._weights.size else None
-        return np.bincount(self.labels(scale, centers), weights, len(centers))
+        weights = np.ldexp(self._weights, -terms.weight_exponent) if self._weights.size else None
+        return np.bincount(self.labels(terms.scale, centers), weights, len(centers))
 
 
 def _least(values: np.ndarray, count: int) -> np.ndarray:

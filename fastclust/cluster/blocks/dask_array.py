@@ -33,6 +33,13 @@ def _labels(
     return Block(values, None, first_row, metric).labels(scale, centers)
 
 
+def sum_blocks(function: Callable[..., float], X: Any, weights: Any, **options: Any) -> float:
+    """The sum of ``function(rows, sample_weight=weights, **options)`` over the blocks."""
+    chunks = DaskSource(X, weights, "euclidean", None).chunks
+    parts = [dask.delayed(function)(rows, sample_weight=w, **options) for rows, w, _, _ in chunks]
+    return sum(dask.compute(*parts))
+
+
 class DaskSource:
     """Each task uses one thread, so that a worker is as busy as it was set up to be."""
 
@@ -59,11 +66,11 @@ class DaskSource:
         chunks = zip(
             X.to_delayed()[:, 0], weight_chunks, sizes.cumsum() - sizes, sizes, strict=True
         )
-        self._chunks = [(rows, w, int(first), int(size)) for rows, w, first, size in chunks if size]
+        self.chunks = [(rows, w, int(first), int(size)) for rows, w, first, size in chunks if size]
 
     @functools.cached_property
     def _blocks(self) -> tuple[Any, ...]:
-        blocks = [_call(Block, rows, w, first, self._metric) for rows, w, first, _ in self._chunks]
+        blocks = [_call(Block, rows, w, first, self._metric) for rows, w, first, _ in self.chunks]
         if self._client:
             return tuple(self._client.persist(blocks))
         return dask.persist(*blocks)
@@ -87,7 +94,7 @@ class DaskSource:
                 da.from_delayed(
                     _call(_labels, rows, first, self._metric, scale, shared), (size,), np.int32
                 )
-                for rows, _, first, size in self._chunks
+                for rows, _, first, size in self.chunks
             ]
         )
 

@@ -78,7 +78,7 @@ class BlockProblem:
 
     def run(self, start: Any) -> Run:
         """One Lloyd run from a (clusters, columns) start."""
-        span = self._run(check_starts(start, self.n_columns, self.metric)[0], 0.0)
+        span = self._run(check_starts(start, self.n_columns, self.metric, self.dtype)[0], 0.0)
         centers, inertia = span.centers[0], float(self.true_inertia(span.inertia[0]))
         return Run(centers, self.labels(centers), inertia, int(span.n_iter[0]), span.n_found)
 
@@ -88,7 +88,7 @@ class BlockProblem:
             began = time.perf_counter()
             named = isinstance(init, str)
             start = (
-                seed_blocks(self.source, self._terms.scale, k, init, (seed, restart))
+                seed_blocks(self.source, self._terms, k, init, (seed, restart))
                 if named
                 else init[i]
             )

@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from fastclust.cluster.checks import check_metric
+
 #: A memory-mapped array of more bytes than this is streamed from its file.
 STREAM_BYTES = 200_000_000
 
@@ -49,6 +51,7 @@ def lies_in_blocks(X: Any) -> bool:
 
 
 def open_source(X: Any, weights: Any, metric: str, n_threads: int, client: Any = None) -> Source:
+    check_metric(metric)
     if is_dask_array(X):
         from fastclust.cluster.blocks.dask_array import DaskSource
 

@@ -18,7 +18,7 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import by_kind, inline
 from fastclust._runtime.simd import WIDTH, aligned
-from fastclust.cluster.matrix import Matrix, padded_width
+from fastclust.cluster.matrix import Matrix, new_exact
 from fastclust.cluster.screens import direct, integer, scattered
 from fastclust.cluster.screens.direct import Direct
 from fastclust.cluster.screens.frame import ROWS, STACK, TRUSTED, TYPICAL, Centers, Frame, room_for
@@ -64,7 +64,7 @@ def new_centers(screen: Screen, n_clusters: int) -> Centers:
     panels = aligned((n_panels, words_of(screen), WIDTH), screen.points.dtype)
     sizes, norms = np.zeros(n_panels * WIDTH, np.float32), np.zeros(n_panels * WIDTH, np.float32)
     norms[n_clusters:] = np.inf
-    exact = np.zeros((n_clusters, padded_width(screen.frame.n_columns)))
+    exact = new_exact(n_clusters, screen.frame.n_columns, sparse=isinstance(screen, Scattered))
     return Centers(exact, np.arange(n_clusters), panels, sizes, norms)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.simd import WIDTH
-from fastclust.cluster.matrix import Sparse, squared_norm
+from fastclust.cluster.matrix import Sparse, summarise_center
 from fastclust.cluster.screens.frame import (
     CLIP,
     ROUNDING,
@@ -29,6 +29,7 @@ class Scattered(NamedTuple):
     sizes: np.ndarray
     norms: np.ndarray
     frame: Frame
+    exact_scale: float
 
 
 def new(matrix: Sparse, offset: np.ndarray, scale: float, capacity: int) -> Scattered:
@@ -36,7 +37,7 @@ def new(matrix: Sparse, offset: np.ndarray, scale: float, capacity: int) -> Scat
     frame = new_frame(matrix, offset, scale, (1.01 * ROUNDING, *product_errors(longest + 8)))
     points, starts = np.empty(matrix.values.size, np.float32), np.empty(capacity + 1, np.int64)
     sizes, norms = np.zeros((2, capacity + WIDTH), np.float32)
-    return Scattered(points, matrix.columns, starts, sizes, norms, frame)
+    return Scattered(points, matrix.columns, starts, sizes, norms, frame, matrix.scale)
 
 
 def pack(screen: Scattered, matrix: Sparse, rows: Any, to: int, _buffer: Any) -> float:
@@ -53,7 +54,8 @@ def pack(screen: Scattered, matrix: Sparse, rows: Any, to: int, _buffer: Any) ->
 
 def place(screen: Scattered, centers: Centers, slot: int, buffer: np.ndarray) -> None:
     d, clipped = screen.frame.n_columns, place_floats(screen.frame, centers, slot, buffer)
-    norm = centers.exact[slot, d] = squared_norm(centers.exact, slot, d, screen.frame.scale)
+    summarise_center(centers.exact, slot, d, screen.exact_scale)
+    norm = centers.exact[slot, d] * (screen.frame.scale / screen.exact_scale) ** 2
     centers.norms[slot] = norm if norm < CLIP**2 else clipped
     centers.sizes[slot] = np.sqrt(centers.norms[slot])
 
