@@ -3,6 +3,7 @@
 Labels may be numbers, text or any other hashable values.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,16 +88,21 @@ def _refuse_missing(missing: np.ndarray, name: str) -> None:
 def _as_labels(labels: Any, name: str) -> np.ndarray:
     if np.ma.is_masked(labels):
         _refuse_missing(labels.mask, name)
-    # NumPy would make rows of tuples, merge 1 with "1", and round huge integers.
-    listed = isinstance(labels, list | tuple) and len(labels) > 0
-    array = (
-        np.fromiter(labels, object) if listed and type(labels[0]) is tuple else np.asarray(labels)
-    )
-    if listed and array.dtype.kind in "USf":
-        array = np.asarray(labels, object)
+    array = _from_list(labels) if isinstance(labels, list | tuple) else np.asarray(labels)
     if array.ndim != 1 or not array.size:
         raise ValueError(f"{name} must be a non-empty 1-D list of labels, not shape {array.shape}")
     return array
+
+
+def _from_list(labels: Sequence[Any]) -> np.ndarray:
+    """Keep objects where NumPy would make rows of tuples, merge 1 with "1" or round an integer."""
+    if labels and isinstance(labels[0], tuple | str):
+        return np.fromiter(labels, object)
+    array = np.asarray(labels)
+    lossy = array.dtype.kind in "US" or (
+        array.dtype.kind == "f" and (abs(array) >= np.float64(2**53)).any()
+    )
+    return np.asarray(labels, object) if lossy else array
 
 
 def _encode(labels: ArrayLike, name: str) -> np.ndarray:
@@ -104,10 +110,11 @@ def _encode(labels: ArrayLike, name: str) -> np.ndarray:
     array = _as_labels(labels, name)
     if array.dtype.kind in "iu" and array.min() >= 0 and array.max() < len(array):
         return (np.cumsum(np.bincount(array.astype(np.int64)) > 0) - 1)[array]
-    if array.dtype != object:
+    if array.dtype.kind not in "OU":
         _refuse_missing(array != array, name)
         return np.unique(array, return_inverse=True)[1]
-    distinct = dict.fromkeys(array.tolist())
+    listed = array.tolist()
+    distinct = dict.fromkeys(listed)
     if any(map(is_missing, distinct)):
         _refuse_missing(np.array([is_missing(label) for label in array]), name)
     try:
@@ -115,7 +122,7 @@ def _encode(labels: ArrayLike, name: str) -> np.ndarray:
     except TypeError:  # Mixed types have no order but that of their first appearance.
         ordered = list(distinct)
     codes = {label: code for code, label in enumerate(ordered)}
-    return np.array([codes[label] for label in array.tolist()])
+    return np.fromiter(map(codes.__getitem__, listed), np.intp)
 
 
 def _check_paired(classes: np.ndarray, others: np.ndarray) -> None:

@@ -6,7 +6,15 @@ import numpy as np
 
 from fastclust._runtime.checks import check_count
 from fastclust._runtime.jit import kernel
-from fastclust.features.rows import feature_array, fill_rows, finish_rows
+from fastclust._runtime.simd import WIDTH
+from fastclust.features.rows import (
+    channels_at,
+    feature_array,
+    fill_rows,
+    finish_rows,
+    put_channels,
+    zeros_for,
+)
 from fastclust.features.summaries import average
 from fastclust.ragged import Batch, Ragged, as_ragged
 
@@ -69,12 +77,12 @@ def _triangle_filter(
             centre = min(ticks[point] * last / span, last)
             low = math.ceil(max(centre - radius, 0.0))
             high = math.floor(min(centre + radius, last))
-            for channel in range(frames.shape[1]):
+            for first in range(0, out.shape[1], WIDTH):
                 # Summing differences from one sample keeps a constant exactly constant.
-                base = np.float64(frames[int(centre), channel])
-                total = weights = 0.0
+                base = channels_at(frames, int(centre), first)
+                total, weights = zeros_for(frames), 0.0
                 for frame in range(low, high + 1):
                     weight = 1.0 - abs(frame - centre) * slope
-                    total += weight * (frames[frame, channel] - base)
+                    total = total + (channels_at(frames, frame, first) - base) * weight
                     weights += weight
-                out[series, channel, point] = base + total / weights
+                put_channels(out[series, :, point], first, base + total / weights)

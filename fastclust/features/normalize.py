@@ -5,14 +5,14 @@ said by many speakers). So each is removed by half: half of the mean, and the ro
 Channels in different units are brought halfway together in the same way.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from fastclust._runtime.jit import kernel
+from fastclust._runtime.simd import WIDTH, maximum, sqrt
 from fastclust.features.grid import resample
-from fastclust.features.rows import fill_rows, series_per_task
+from fastclust.features.rows import channels_at, fill_rows, put_channels, series_per_task, zeros_for
 from fastclust.ragged import Ragged
 
 _VALUES_PER_CURVE = 416
@@ -86,14 +86,16 @@ def _moments(batch: Ragged, n_threads: int | None) -> tuple[np.ndarray, np.ndarr
 def _fill_moments(values: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     for series in range(len(out)):
         frames = values[offsets[series] : offsets[series + 1]]
-        for channel in range(frames.shape[1]):
+        for first in range(0, out.shape[2], WIDTH):
             # Differences from one sample, over the largest of them, are safe at any offset or size.
-            base, total, peak, squares = np.float64(frames[0, channel]), 0.0, 1e-300, 0.0
+            total = squares = zeros_for(frames)
+            base, peak = channels_at(frames, 0, first), total + 1e-300
             for frame in range(len(frames)):
-                total += frames[frame, channel] - base
-                peak = max(peak, abs(frames[frame, channel] - base))
-            mean, inverse = total / len(frames), 1 / peak
+                gap = channels_at(frames, frame, first) - base
+                total, peak = total + gap, maximum(peak, maximum(gap, 0.0 - gap))
+            mean, inverse = total / len(frames), 1.0 / peak
             for frame in range(len(frames)):
-                squares += ((frames[frame, channel] - base - mean) * inverse) ** 2
-            out[series, 0, channel] = base + mean
-            out[series, 1, channel] = peak * math.sqrt(squares / len(frames))
+                deviation = (channels_at(frames, frame, first) - base - mean) * inverse
+                squares = squares + deviation * deviation
+            put_channels(out[series, 0], first, base + mean)
+            put_channels(out[series, 1], first, peak * sqrt(squares / len(frames)))

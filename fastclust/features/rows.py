@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._runtime.jit import frozen
+from fastclust._runtime.jit import frozen, inline
+from fastclust._runtime.simd import WIDTH, convert, load, load_first
 from fastclust._runtime.threads import run_ranges
 from fastclust.ragged import Ragged
 
@@ -31,14 +32,41 @@ def series_per_task(batch: Ragged) -> int:
 def fill_rows(
     fill: Callable[..., None], batch: Ragged, out: np.ndarray, *extra: Any, n_threads: int | None
 ) -> np.ndarray:
-    """Run the kernel ``fill(values, offsets, out, *extra)`` over ranges of series; give `out`."""
-    values, offsets = frozen(batch.values), frozen(batch.offsets)
+    """Run the kernel ``fill(values, offsets, out, *extra)`` over ranges of series; give `out`.
+
+    The kernel reads frames through `channels_at`. A single channel is passed as a 1-D array, and
+    so gets code of its own, with no idle lanes.
+    """
+    values = frozen(batch.values.ravel() if batch.n_channels == 1 else batch.values)
+    offsets = frozen(batch.offsets)
 
     def work(start: int, stop: int) -> None:
         fill(values, offsets[start : stop + 1], out[start:stop], *extra)
 
     run_ranges(work, len(batch), n_threads, grain=series_per_task(batch))
     return out
+
+
+@inline
+def channels_at(frames: np.ndarray, frame: int, first: int) -> Any:
+    """One frame's channels from `first` on, as a vector of float64. Spare lanes are 0."""
+    if frames.ndim == 1:
+        return convert(load(frames, frame, 1), np.float64)
+    n_channels = frames.shape[1]
+    return convert(load_first(frames, frame * n_channels + first, n_channels - first), np.float64)
+
+
+@inline
+def zeros_for(frames: np.ndarray) -> Any:
+    """Zeros in the lanes that `channels_at` gives."""
+    return channels_at(frames, 0, 0) * 0.0
+
+
+@inline
+def put_channels(row: np.ndarray, first: int, vector: Any) -> None:
+    """Write the lanes that stand for channels into `row`, which has one place per channel."""
+    for lane in range(min(WIDTH, len(row) - first)):
+        row[first + lane] = vector[lane]
 
 
 def finish_rows(features: np.ndarray, batch: Ragged) -> np.ndarray:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fastclust._runtime.jit import kernel
-from fastclust.features.rows import fill_rows, finish_rows
+from fastclust._runtime.simd import WIDTH, select
+from fastclust.features.rows import channels_at, fill_rows, finish_rows, put_channels, zeros_for
 from fastclust.ragged import Batch, as_ragged
 
 
@@ -30,23 +31,25 @@ def count_segments(batch: Batch, *, n_threads: int | None = None) -> np.ndarray:
 @kernel
 def _average(values: np.ndarray, offsets: np.ndarray, means: np.ndarray) -> None:
     for series in range(len(means)):
-        start, stop = offsets[series], offsets[series + 1]
-        for channel in range(values.shape[1]):
-            total = 0.0
-            for value in values[start:stop, channel]:
-                total += value
-            means[series, channel] = total / (stop - start)
+        frames = values[offsets[series] : offsets[series + 1]]
+        for first in range(0, means.shape[1], WIDTH):
+            total = zeros_for(frames)
+            for frame in range(len(frames)):
+                total = total + channels_at(frames, frame, first)
+            put_channels(means[series], first, total / len(frames))
 
 
 @kernel
 def _count_segments(values: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> None:
     for series in range(len(counts)):
-        for channel in range(values.shape[1]):
-            samples = values[offsets[series] : offsets[series + 1], channel]
-            count = direction = 0
-            for frame in range(1, len(samples)):
-                before, now = samples[frame - 1], samples[frame]
-                step = int(now > before) - int(now < before)
-                count += (step != 0) & (step != direction)
-                direction = step if step else direction
-            counts[series, channel] = count
+        frames = values[offsets[series] : offsets[series + 1]]
+        rising, falling = zeros_for(frames) + 1.0, zeros_for(frames) - 1.0
+        for first in range(0, counts.shape[1], WIDTH):
+            count = direction = zeros_for(frames)
+            before = channels_at(frames, 0, first)
+            for frame in range(1, len(frames)):
+                now = channels_at(frames, frame, first)
+                step = select(now > before, rising, select(now < before, falling, direction))
+                count = select(step != direction, count + 1.0, count)
+                before, direction = now, step
+            put_channels(counts[series], first, count)

@@ -6,7 +6,7 @@ from tests.naive import features as naive
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("channels", [1, 13])
+@pytest.mark.parametrize("channels", [1, 13, 37])
 def test_summaries_match_their_twins(dtype, channels):
     rng = np.random.default_rng(channels)
     batch = [rng.integers(0, 4, (n, channels)).astype(dtype) for n in rng.integers(1, 40, 50)]
