@@ -10,7 +10,7 @@ from fastclust.cluster.rules import RandomState, draw_seed
 from fastclust.features.normalize import Normalizer
 from fastclust.ragged import Batch, Ragged, as_ragged
 from fastclust.series_model import SeriesModel
-from fastclust.warping.barycentre import barycentre_step
+from fastclust.warping.barycentre import move_barycentres
 from fastclust.warping.checks import safe_exponent
 from fastclust.warping.partition import CLUSTERINGS, Partitioner
 
@@ -116,8 +116,8 @@ def _centers(
     grids = normalizer.on_grid(series[np.concatenate(groups)], n_threads)
     grids = np.ldexp(grids, -(exponent := safe_exponent(grids)), dtype=np.float64, order="C")
     centers = list(np.add.reduceat(grids, sizes.cumsum() - sizes) / sizes[:, None, None])
-    curves, owners = as_ragged(grids), np.repeat(np.arange(count), sizes)
-    n_threads = 1 if grids.size < _VALUES_WORTH_THREADS else n_threads
-    for _ in range(_AVERAGING_STEPS if window else 0):
-        centers = barycentre_step(curves, centers, owners, window, n_threads)
+    if window:
+        curves, owners = as_ragged(grids), np.repeat(np.arange(count), sizes)
+        n_threads = 1 if grids.size < _VALUES_WORTH_THREADS else n_threads
+        centers = move_barycentres(curves, centers, owners, window, _AVERAGING_STEPS, n_threads)
     return np.ldexp(centers, exponent)

@@ -4,7 +4,10 @@ One step aligns each series with its centre, and moves each frame of the centre 
 the frames matched with it. No step raises the summed squared distance.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,56 +16,69 @@ from fastclust._runtime.threads import run_ranges
 from fastclust.ragged import Ragged
 from fastclust.warping.checks import check_memory
 from fastclust.warping.table import AnyTile, fill_rows, pack, path_pitch, trace
-from fastclust.warping.tiles import Selection, longest_first, new_tile, runs, selection
+from fastclust.warping.tiles import Selection, new_tile, runs, selection
 
 _MOST_TILE_CELLS = 2**23
 
 
-def barycentre_step(
+class _Task(NamedTuple):
+    """Some series of one cluster, and the shape of the tile that aligns them with its centre."""
+
+    cluster: int
+    series: Selection
+    longest: int
+    lanes: int
+    pitch: int
+
+
+def move_barycentres(
     batch: Ragged,
     centers: Sequence[np.ndarray],
     labels: np.ndarray,
     window: int,
+    n_steps: int,
     n_threads: int | None,
 ) -> list[np.ndarray]:
-    """Each centre after one step over its own series; all arrays share one type."""
-    lengths = batch.lengths
-    order = longest_first(lengths)
-    order = order[np.argsort(labels[order], kind="stable")]
-    groups = np.split(order, np.bincount(labels, minlength=len(centers)).cumsum()[:-1])
-    tasks = [
-        (cluster, members[start:stop], lanes)
-        for cluster, members in enumerate(groups)
-        for start, stop, lanes in runs(lengths[members], centers[cluster].size)
-    ]
+    """Each centre after `n_steps` over its own series; all arrays share one type."""
+    tasks, moved = list(_plan(batch, centers, labels, window)), list(centers)
     parts = {}
 
-    def run(task: int, _stop: int) -> None:
-        cluster, members, lanes = tasks[task]
-        parts[task] = _pull(centers[cluster], selection(batch, members), lanes, window)
+    def run(number: int, _stop: int) -> None:
+        parts[number] = _pull(moved[tasks[number].cluster], tasks[number], window)
 
-    run_ranges(run, len(tasks), n_threads)
-    totals = [np.zeros((len(center), batch.n_channels + 1)) for center in centers]
-    for task, (cluster, _, _) in enumerate(tasks):  # In a fixed order, whatever the threads did.
-        totals[cluster] += parts[task]
-    return [
-        (center + total[:, :-1] / np.maximum(total[:, -1:], 1)).astype(center.dtype)
-        for center, total in zip(centers, totals, strict=True)
-    ]
+    for _ in range(n_steps):
+        run_ranges(run, len(tasks), n_threads)
+        # Summed in a fixed order, whatever the threads did.
+        for cluster, numbers in groupby(range(len(tasks)), lambda number: tasks[number].cluster):
+            total, center = reduce(np.add, map(parts.pop, numbers)), moved[cluster]
+            moved[cluster] = (center + total[:, :-1] / total[:, -1:]).astype(center.dtype)
+    return moved
 
 
-def _pull(center: np.ndarray, series: Selection, lanes: int, window: int) -> np.ndarray:
+def _plan(
+    batch: Ragged, centers: Sequence[np.ndarray], labels: np.ndarray, window: int
+) -> Iterator[_Task]:
+    """The tasks of each cluster in turn. An empty cluster has none."""
+    lengths = batch.lengths
+    groups = np.split(np.lexsort((-lengths, labels)), np.bincount(labels).cumsum()[:-1])
+    for cluster, group in enumerate(groups):
+        n, falling = len(centers[cluster]), lengths[group]
+        for start, stop, lanes in runs(falling, centers[cluster].size):
+            longest = int(falling[start])
+            pitch = path_pitch(n, int(falling[stop - 1]), longest, window)
+            if n * pitch * lanes > _MOST_TILE_CELLS:
+                lanes = 1
+                what = f"averaging series of {n:,} and {longest:,} frames"
+                check_memory(8 * n * pitch, what, "give a narrower window, or use cluster_series")
+            yield _Task(cluster, selection(batch, group[start:stop]), longest, lanes, pitch)
+
+
+def _pull(center: np.ndarray, task: _Task, window: int) -> np.ndarray:
     """For each frame of `center`: the summed differences of its matches, then their number."""
-    n, ends = len(center), series.members[[0, -1]]
-    longest, shortest = (series.offsets[ends + 1] - series.offsets[ends]).tolist()
-    pitch = path_pitch(n, shortest, longest, window)
-    if n * pitch * lanes > _MOST_TILE_CELLS:
-        lanes = 1
-        what = f"averaging series of {n:,} and {longest:,} frames"
-        check_memory(8 * n * pitch, what, "give a narrower window, or use cluster_series")
-    tile = new_tile(series.values, longest, lanes, window, pitch, rows=n)
-    total = np.zeros((n, center.shape[1] + 1))
-    _add_matches(tile, frozen(center), series, np.empty((n + longest, 2), np.intp), total)
+    n, channels = center.shape
+    tile = new_tile(task.series.values, task.longest, task.lanes, window, task.pitch, rows=n)
+    total, path = np.zeros((n, channels + 1)), np.empty((n + task.longest, 2), np.intp)
+    _add_matches(tile, frozen(center), task.series, path, total)
     return total
 
 

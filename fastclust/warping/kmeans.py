@@ -10,7 +10,7 @@ from fastclust.cluster import rules
 from fastclust.cluster.restarts import Restarts
 from fastclust.cluster.stepwise import Centers, run_lloyd, seeded_starts
 from fastclust.ragged import Batch, Ragged, as_ragged
-from fastclust.warping.barycentre import barycentre_step
+from fastclust.warping.barycentre import move_barycentres
 from fastclust.warping.checks import check_channels, check_window, in_float64, safe_exponent
 from fastclust.warping.pairs import nearest_series, squared_dtw
 
@@ -112,6 +112,6 @@ class _WarpedSpace:
         return nearest_series(self.batch, as_ragged(centers), self.window, self.n_threads)
 
     def average(self, centers: Centers, labels: np.ndarray) -> Centers:
-        for _ in range(_STEPS_PER_ITERATION):
-            centers = barycentre_step(self.batch, centers, labels, self.window, self.n_threads)
-        return centers
+        return move_barycentres(
+            self.batch, centers, labels, self.window, _STEPS_PER_ITERATION, self.n_threads
+        )

@@ -29,7 +29,7 @@ def test_a_barycentre_step_matches_the_definition(window, most_cells, monkeypatc
     monkeypatch.setattr(barycentre, "_MOST_TILE_CELLS", most_cells)
     batch = fc.as_ragged(random_batch(0, 50, 2, longest=45))
     centers, labels = random_batch(1, 3, 2, 20, 45), np.arange(50) % 2 * 2
-    moved = barycentre.barycentre_step(batch, centers, labels, check_window(window), 2)
+    moved = barycentre.move_barycentres(batch, centers, labels, check_window(window), 1, 2)
     for cluster in (0, 2):
         expected = naive.barycentre_step(centers[cluster], batch[labels == cluster], window)
         assert_allclose(moved[cluster], expected, atol=1e-12)
