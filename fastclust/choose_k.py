@@ -63,7 +63,7 @@ def sampled_silhouette(features: np.ndarray, labels: np.ndarray, seed: int | Non
 
 def _summed_distances(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """``(points, clusters)``: each point's total distance to the members of each cluster."""
-    squares, sums = np.square(points).sum(axis=1), []
+    squares, sums = np.einsum("ij,ij->i", points, points), []
     for start, block in row_blocks(points, 128):
         apart = squares[start : start + len(block), None] + squares - 2 * (block @ points.T)
         np.fill_diagonal(apart[:, start:], 0)
@@ -79,7 +79,8 @@ def sample_rows(n_rows: int, size: int, seed: int | None) -> np.ndarray:
 def centred(rows: np.ndarray) -> np.ndarray:
     """Rows about their mean and at most 1 in size, so that dot products lose nothing to offsets."""
     shifted = rows - rows.mean(axis=0, dtype=np.float64)
-    return shifted / (np.abs(shifted).max() or 1)
+    shifted /= max(shifted.max(), -shifted.min()) or 1
+    return shifted
 
 
 def labelled_rows(truth: np.ndarray | None) -> np.ndarray:

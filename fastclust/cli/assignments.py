@@ -20,12 +20,19 @@ if TYPE_CHECKING:
 
 _NOUNS = {"table": "rows", "series": "series", "audio": "recordings"}
 _MOST_LISTED = 50
+_OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".npy", ".npz", ".json", ".gz", ".zip")
 
 
 def add_out_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--out", type=output_path, metavar="FILE", help="write each id and its cluster, as CSV"
+        "--out", type=_csv_path, metavar="FILE", help="write each id and its cluster, as CSV"
     )
+
+
+def _csv_path(text: str) -> Path:
+    if Path(text).suffix.lower() in _OTHER_FORMATS:
+        raise argparse.ArgumentTypeError(f"{text} would hold plain CSV; name a .csv or .tsv file")
+    return output_path(text)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from fastclust.io.records import SeriesSet, Table
 
 MAX_CANDIDATES = 1000
-_SCALE_SAMPLE_ROWS = 2000
+_SCALE_SAMPLE_VALUES = 200_000
 _DOMINANT_SHARE = 0.99
 
 
@@ -132,7 +132,7 @@ def _advice(data: Table | SeriesSet, standardize: bool) -> list[str]:
         notes.append("The labels are regression targets, so the clusters are not scored.")
     if isinstance(data, Table):
         notes += near_duplicates(data.labels)
-        rows = sample_rows(len(data.values), _SCALE_SAMPLE_ROWS, 0)
+        rows = sample_rows(len(data.values), 20 + _SCALE_SAMPLE_VALUES // len(data.columns), 0)
         spread = centred(take_rows(data.values, rows)).var(axis=0)
         if not standardize and len(spread) > 1 and spread.max() > _DOMINANT_SHARE * spread.sum():
             notes.append(

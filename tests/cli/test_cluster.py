@@ -262,3 +262,9 @@ def test_reports_of_the_smallest_data(run, tmp_path, name, content, sizes):
 
 def test_the_number_of_clusters_in_s1_is_found(run, data_dir):
     assert run("cluster", str(data_dir / "points/s1.txt"), "-k", "13..17")["k"] == 15
+
+
+def test_csv_is_not_written_under_another_formats_name(table, capsys):
+    with pytest.raises(SystemExit):
+        main(["cluster", "table.csv", "--out", "clusters.xlsx"])
+    assert "name a .csv" in capsys.readouterr().err
