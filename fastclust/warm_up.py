@@ -51,6 +51,7 @@ def _series() -> None:
         fc.dtw_matrix(batch[:2])
         fc.dtw_matrix(batch)
         fc.dtw_kmeans(batch, 3, random_state=0)
+        fc.dtw_kmeans(batch[:3], 2, random_state=0)  # A series alone in its cluster.
         fc.cluster_series(batch, 3, random_state=0).model.predict(batch)
     # Enough work to be screened in float32, and a pair too close for that.
     many = np.random.default_rng(0).random((200, 30, 13))
