@@ -52,10 +52,12 @@ def measure(words: list[str], folder: str, cap: int) -> tuple[int, int, float, s
             [sys.executable, *words],
             cwd=folder,
             stdout=printed,
-            env=os.environ | {"TMPDIR": folder},
+            # OpenBLAS reserves a buffer for each core, which counts against the cap though unused.
+            env=os.environ | {"TMPDIR": folder, "OPENBLAS_NUM_THREADS": "1"},
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)),
         )
-        _, job.returncode, usage = os.wait4(job.pid, 0)
+        _, status, usage = os.wait4(job.pid, 0)
+        job.returncode = os.waitstatus_to_exitcode(status)
         printed.seek(0)
         found = re.search(r'"inertia": ([^,\s]+)', printed.read(10_000))
     inertia = f"{float(found[1]):.7g}" if found else "-"
