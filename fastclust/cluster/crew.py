@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import cancel, new_team
 from fastclust._runtime.threads import run_together
+from fastclust.cluster.bounds import new_bounds
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.grouping import group_orders
 from fastclust.cluster.lloyd import (
@@ -31,7 +33,7 @@ from fastclust.cluster.screens import new_centers
 from fastclust.cluster.seeding import new_trials, seed_at_random, seed_greedily
 from fastclust.cluster.spans import Tally
 from fastclust.cluster.sums import new_sums
-from fastclust.cluster.sweep import new_bounds, new_scratch
+from fastclust.cluster.sweep import new_scratch
 
 #: A kernel that may run for more cycles than this is watched from another thread, for Ctrl-C.
 PATIENCE = 2e9
@@ -58,7 +60,8 @@ class Crew:
 
     def _new_member(self, number: int) -> Member:
         scratch = new_scratch(self.rows.screen, self.bounds, self.plan.block)
-        return Member(self.team, number, scratch, np.zeros(16, np.int64))
+        moves = np.empty((3, self.plan.block + WIDTH), np.int32)
+        return Member(self.team, number, scratch, moves, np.zeros(16, np.int64))
 
     @property
     def n_found(self) -> int:

@@ -9,6 +9,7 @@ from fastclust._runtime.jit import frozen, kernel
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.threads import share_ranges
 from fastclust.cluster import plan
+from fastclust.cluster.bounds import Bounds, forget, lower_at, new_bounds, note_drifts
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.distances import exact_squares
 from fastclust.cluster.framing import choose_frame, sparse_frame
@@ -24,15 +25,7 @@ from fastclust.cluster.screens import (
     pack,
     place,
 )
-from fastclust.cluster.sweep import (
-    Bounds,
-    Scratch,
-    forget,
-    new_bounds,
-    new_scratch,
-    note_centers,
-    sweep,
-)
+from fastclust.cluster.sweep import Scratch, new_scratch, sweep
 
 _RANGE_CYCLES = 500_000
 _TOO_FEW_TO_SCREEN = 8
@@ -58,7 +51,7 @@ def _label(
     """Label a range of `rows`, packing a block at a time. Returns their summed squared size."""
     screen, bounds, scratch = state
     size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
-    note_centers(centers, bounds, scratch)
+    note_drifts(bounds, scratch.queues)
     for first in range(rows[0], rows[1], size):
         count = min(size, rows[1] - first)
         total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
@@ -68,8 +61,10 @@ def _label(
             simd.store_first(out.nearest, first + row, count - row, simd.load(bounds.slots, row))
             if out.second.size:
                 second = simd.splat(np.float32(HUGE))
-                for at in range(row * n_groups, (row + WIDTH) * n_groups, WIDTH):
-                    second = simd.minimum(second, simd.load(bounds.lower, at))
+                for group in range(n_groups):
+                    second = simd.minimum(
+                        second, simd.load(bounds.lower, lower_at(bounds, row, group))
+                    )
                 simd.store_first(out.second, first + row, count - row, second)
     return total
 

@@ -8,12 +8,13 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import claims, meet, ticks
+from fastclust.cluster.bounds import Bounds, forget, note_drifts
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import LANES, Matrix, distance, squared_norm, weight_of
 from fastclust.cluster.rules import finished
 from fastclust.cluster.screens import Centers, Screen, place
 from fastclust.cluster.sums import Sums, clear, collect, mass_of, move_rows, write_mean
-from fastclust.cluster.sweep import Bounds, Scratch, forget, note_centers, sweep
+from fastclust.cluster.sweep import Scratch, sweep
 
 #: Inertia is summed over blocks of this many rows, then over the blocks.
 INERTIA_BLOCK = 1024
@@ -46,6 +47,7 @@ class Member(NamedTuple):
     team: np.ndarray
     number: int
     scratch: Scratch
+    moves: np.ndarray  # for `move_rows`
     tally: np.ndarray
 
 
@@ -95,20 +97,17 @@ def move_centers(
 
 
 @inline
-def _list_moves(bounds: Bounds, scratch: Scratch, n_tiles: int, stop: int, first: bool) -> int:
-    """Reuse the first queue of each plane to list the rows that a sweep moved."""
-    moves, count = scratch.queues, 0
-    plane = moves.shape[1] * moves.shape[2]
+def _list_moves(bounds: Bounds, member: Member, n_tiles: int, stop: int, first: bool) -> int:
+    """Fill the member's `moves` from its last sweep. After the `first`, rows come from nowhere."""
+    scratch, moves, count = member.scratch, member.moves, 0
     for tile in range(n_tiles):
-        row = scratch.masks[tile, moves.shape[1]]
-        new, old = (
-            simd.load(bounds.slots, row),
-            simd.load(scratch.previous, tile * WIDTH) - int(first),
-        )
-        moved = (new != old) & (simd.lane_numbers() < stop - row)
+        row = scratch.queues.tiles[tile]
+        joined = simd.load(bounds.slots, row)
+        left = simd.splat(np.int32(-1)) if first else simd.load(scratch.previous, tile * WIDTH)
+        moved = (joined != left) & (simd.lane_numbers() < stop - row)
         simd.store(moves, count, simd.compress(simd.lane_numbers() + row, moved))
-        simd.store(moves, plane + count, simd.compress(new, moved))
-        simd.store(moves, 2 * plane + count, simd.compress(old, moved))
+        simd.store(moves, moves.shape[1] + count, simd.compress(joined, moved))
+        simd.store(moves, 2 * moves.shape[1] + count, simd.compress(left, moved))
         count += simd.count_bits(simd.bits(moved))
     return count
 
@@ -125,7 +124,7 @@ def assign_rows(
     """Sweep all blocks. `stage` says whether this is a run's first sweep, and its last."""
     first, last = stage
     scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.previous.size
-    note_centers(centers, bounds, scratch)
+    note_drifts(bounds, scratch.queues)
     if first:
         clear(sums, member.number)
     for block in claims(member.team, member.number, (n_rows + size - 1) // size):
@@ -137,8 +136,8 @@ def assign_rows(
         )
         swept = ticks()
         if not last:
-            count = _list_moves(bounds, scratch, n_tiles, stop, first)
-            move_rows(rows.matrix, rows.weights, sums, member.number, scratch.queues, count)
+            count = _list_moves(bounds, member, n_tiles, stop, first)
+            move_rows(rows.matrix, rows.weights, sums, member.number, member.moves, count)
         member.tally[MEASURED] += measured
         member.tally[POSSIBLE] += (stop - start) * centers.exact.shape[0]
         member.tally[ASSIGNMENT] += swept - began

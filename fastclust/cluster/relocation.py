@@ -39,7 +39,7 @@ def fill_empty(
     """
     by_number = centers.numbers.argsort()
     empty = by_number[update.masses[by_number] <= 0]
-    moves = np.array([[farthest], [empty[: farthest.size]], [slots]], np.int32)
+    moves = np.array([farthest, empty[: farthest.size], slots], np.int32)
     if _lend(rows, centers, update, moves, squares):
         return True
     update.targets[empty] = update.targets[update.masses.argmax()]
@@ -54,12 +54,12 @@ def _lend(
     """Make the moves, aim, and undo them. Rows within rounding of their centre stay."""
     count, unit = 0, rows.matrix.scale * 2.0**-51
     for i in range(squares.size):
-        if squares[i] > squared_norm(centers.exact, moves[2, 0, i], rows.matrix.n_columns, unit):
-            moves[0, 0, count], moves[2, 0, count] = moves[0, 0, i], moves[2, 0, i]
+        if squares[i] > squared_norm(centers.exact, moves[2, i], rows.matrix.n_columns, unit):
+            moves[0, count], moves[2, count] = moves[0, i], moves[2, i]
             count += 1
     move_rows(rows.matrix, rows.weights, update.sums, 0, moves, count)
     _aim_all(rows, centers, update)
     for i in range(count):
-        moves[1, 0, i], moves[2, 0, i] = moves[2, 0, i], moves[1, 0, i]
+        moves[1, i], moves[2, i] = moves[2, i], moves[1, i]
     move_rows(rows.matrix, rows.weights, update.sums, 0, moves, count)
     return count

@@ -127,11 +127,11 @@ _move = by_kind({Dense: _move_dense, Sparse: _move_sparse})
 def move_rows(
     matrix: Matrix, weights: np.ndarray, sums: Sums, part: int, moves: np.ndarray, count: int
 ) -> None:
-    """``moves[:, 0]`` lists rows, the slots that they join, and those that they leave (or -1)."""
+    """`moves` lists rows, the slots that they join, and those that they leave (or -1)."""
     ahead = 1 + 256 // (matrix.n_columns + 16)
     for i in range(count):
-        prefetch_row(matrix, moves[0, 0, min(i + ahead, count - 1)])
-        row, joined, left = moves[0, 0, i], moves[1, 0, i], moves[2, 0, i]
+        prefetch_row(matrix, moves[0, min(i + ahead, count - 1)])
+        row, joined, left = moves[0, i], moves[1, i], moves[2, i]
         _move(matrix, row, weight_of(weights, row), sums, (part, joined, left))
         sums.changed[part, joined] = sums.changed[part, joined if left < 0 else left] = True
 

@@ -1,13 +1,12 @@
 """Blocks read in turn from a memory-mapped array, and dropped from memory after each question."""
 
-import mmap
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from fastclust._runtime.mapped import row_blocks
 from fastclust.cluster.blocks.block import Block
-from fastclust.cluster.blocks.source import mapping_of
 from fastclust.cluster.checks import check_shape, float_type, weight_values
 
 _BLOCK_BYTES = 2**24
@@ -21,14 +20,11 @@ class FileSource:
         self._weights = None if weights is None else weight_values(weights, len(X))
 
     def _blocks(self) -> Iterator[tuple[slice, Block]]:
-        mapping = mapping_of(self._X)
         size = min(max(_BLOCK_BYTES // (self.shape[1] * self.dtype.itemsize), 1), _MOST_BLOCK_ROWS)
-        for start in range(0, self.shape[0], size):
+        for start, values in row_blocks(self._X, size):
             rows = slice(start, start + size)
             weights = None if self._weights is None else self._weights[rows]
-            yield rows, Block(self._X[rows], weights, start, self._metric, self._n_threads)
-            if mapping is not None and hasattr(mmap, "MADV_DONTNEED"):
-                mapping.madvise(mmap.MADV_DONTNEED)
+            yield rows, Block(values, weights, start, self._metric, self._n_threads)
 
     def ask(
         self, question: Callable[..., Any], *args: Any, combine: Callable[[list[Any]], Any]

@@ -1,12 +1,12 @@
 """Where blocks come from, and which inputs have them."""
 
-import mmap
 import sys
 from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
+from fastclust._runtime.mapped import mapping_of
 from fastclust.cluster.checks import check_metric
 
 #: A memory-mapped array of more bytes than this is streamed from its file.
@@ -31,15 +31,6 @@ class Source(Protocol):
 
 def is_dask_array(X: Any) -> bool:
     return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
-
-
-def mapping_of(X: Any) -> mmap.mmap | None:
-    """The shared file mapping behind an array, whose pages can be dropped and read again."""
-    while isinstance(X, np.ndarray):
-        if isinstance(X.base, mmap.mmap):
-            return X.base if getattr(X, "mode", "c") != "c" else None
-        X = X.base
-    return None
 
 
 def is_streamed(X: Any) -> bool:
