@@ -16,6 +16,7 @@ from fastclust.features.normalize import Normalizer
 from fastclust.metrics import accuracy, entropy, information_gain, majority_labels
 from fastclust.ragged import Ragged, as_ragged
 from fastclust.series import warping_window
+from fastclust.warping.checks import in_float64
 from fastclust.warping.partition import CLUSTERINGS, NearestRule, Partitioner
 from fastclust.warping.table import UNBOUNDED
 
@@ -92,15 +93,12 @@ def _representations(train: Ragged, settings: StudySettings) -> dict[str, _Repre
     def curves(series: Ragged) -> Ragged:
         return as_ragged(normalizer.transform(series, settings.n_threads))
 
-    def raw(series: Ragged) -> Ragged:
-        return Ragged(np.asarray(series.values, np.float64), series.offsets)
-
     return {
         name: _Representation(partial(as_frames, make), 0)
         for name, make in feature_makers(settings).items()
     } | {
         "curves": _Representation(curves, 0),
-        "dtw": _Representation(raw, UNBOUNDED),
+        "dtw": _Representation(partial(in_float64, exponent=0), UNBOUNDED),
         "dtw-curves": _Representation(curves, warping_window(normalizer.points)),
     }
 
