@@ -33,7 +33,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """
     check_writable(path)
     if _is_stream(path):
-        with open(path, "wb") as stream:
+        with open(path, "ab") as stream:
             yield stream
         return
     target = Path(os.path.realpath(path))
@@ -49,4 +49,6 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 def _is_stream(path: str | os.PathLike[str]) -> bool:
+    if os.fspath(path).startswith(("/dev/std", "/dev/fd/")):  # even when redirected to a file
+        return True
     return os.path.exists(path) and not os.path.isfile(path)

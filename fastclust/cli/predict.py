@@ -64,12 +64,10 @@ def _read(args: argparse.Namespace, fitted: Inputs) -> Table | SeriesSet:
 
 def _front_end(model: Path, stored: Any) -> FrontEnd:
     """The features that the model was made with, whatever the defaults are now."""
-    from fastclust.audio.endpoints import Endpointing
     from fastclust.io.model_file import damaged
-    from fastclust.recognition.frontend import FrontEnd
-    from fastclust.recognition.saved import _settings
+    from fastclust.recognition.saved import stored_front_end
 
     try:
-        return FrontEnd(**{**stored, "endpointing": _settings(Endpointing, stored["endpointing"])})
+        return stored_front_end(stored)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise damaged(model, error) from None

@@ -13,6 +13,12 @@ _BLOCK_SAMPLES = 1 << 20
 _WAV_BYTE_ORDER = {b"RIFF": "<", b"RF64": "<", b"RIFX": ">"}
 
 
+class _SoundFile(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        """soundfile seeks after every read where it can, and an MP3 decodes wrongly after that."""
+        return self.format != "MP3" and super().seekable()
+
+
 def read_audio(
     path: str | os.PathLike[str], *, rate: int | None = None, max_seconds: float | None = None
 ) -> tuple[np.ndarray, int]:
@@ -30,7 +36,7 @@ def read_audio(
     if name.lower().endswith(".raw"):
         raise ValueError(f"{name}: raw audio does not state its rate or encoding; save it as WAV")
     try:
-        with soundfile.SoundFile(name if os.name == "nt" else os.fsencode(name)) as file:
+        with _SoundFile(name if os.name == "nt" else os.fsencode(name)) as file:
             samples, stored_rate = _read_mono(file, name, max_seconds), file.samplerate
     except soundfile.LibsndfileError as error:
         raise ValueError(f"{name}: cannot read audio: {_cause(name, error)}") from None

@@ -74,12 +74,16 @@ def load_trained(path: FilePath) -> tuple[Trained, dict[str, Any]]:
 def _encoder(settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Encoder:
     origin, unit, front_end = arrays["origin"], arrays["unit"], settings["front_end"]
     if front_end is not None:
-        endpointing = _settings(Endpointing, front_end["endpointing"])
-        front_end = FrontEnd(**{**front_end, "endpointing": endpointing})
+        front_end = stored_front_end(front_end)
     n_channels = front_end.n_coefficients if front_end else origin.size
     if not origin.shape == unit.shape == (n_channels,) or unit.min() <= 0:
         raise ValueError("its units do not fit its channels")
     return Encoder(front_end, _settings(Normalisation, settings["normalisation"]), origin, unit)
+
+
+def stored_front_end(saved: dict[str, Any]) -> FrontEnd:
+    """The front end that a model file describes."""
+    return FrontEnd(**{**saved, "endpointing": _settings(Endpointing, saved["endpointing"])})
 
 
 def _settings(kind: type[Settings], saved: dict[str, Any]) -> Settings:

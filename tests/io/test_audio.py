@@ -114,3 +114,9 @@ def test_agrees_with_scipy_on_its_own_test_files(data_dir):
         samples, found_rate = fc.read_audio(path)
         assert found_rate == rate
         np.testing.assert_allclose(samples, expected.reshape(len(expected), -1).mean(1), atol=1e-6)
+
+
+def test_a_long_mp3_has_no_glitch_between_blocks(tmp_path):
+    path = tmp_path / "long.mp3"
+    soundfile.write(path, 0.3 * np.sin(np.arange(1_200_000) / 9), 44100)
+    np.testing.assert_allclose(fc.read_audio(path)[0], soundfile.read(path)[0], atol=1e-6)
