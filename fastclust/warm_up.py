@@ -7,6 +7,8 @@ import numpy as np
 
 import fastclust as fc
 from fastclust.cluster.api import distances
+from fastclust.cluster.blocks.mapped_file import FileSource
+from fastclust.cluster.blocks.problem import BlockProblem
 
 
 def _tables(*widths: int) -> Iterator[np.ndarray]:
@@ -25,9 +27,15 @@ def _cluster(X: Any) -> None:
     fc.kmeans(X, 40, init=centers)
 
 
+def _cluster_in_blocks(X: np.ndarray) -> None:
+    problem = BlockProblem(FileSource(X, None, "euclidean", 1), "euclidean", 3, 0, 1)
+    problem.run(np.vstack([X[:39], X[0] + 100]))
+
+
 def _kmeans() -> None:
     for X in _tables(3, 40):
         _cluster(X)
+        _cluster_in_blocks(X)
 
 
 def _sparse() -> None:

@@ -1,6 +1,7 @@
 """Restarts mapped over a Dask cluster: the rows are sent once, then only restart numbers."""
 
 import concurrent.futures
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -48,7 +49,7 @@ class RemoteProblem(Problem):
             try:
                 self._map({i: task for i, task in tasks.items() if i not in done}, done, advance)
                 return join_spans([done[i] for i in tasks])
-            except concurrent.futures.CancelledError as error:
+            except (concurrent.futures.CancelledError, OSError) as error:
                 self.close()
                 lost = error
         raise RuntimeError(f"the cluster lost the rows {_ATTEMPTS} times") from lost
@@ -59,7 +60,8 @@ class RemoteProblem(Problem):
         client = self._client
         if self._sent is None:
             client.wait_for_workers(1)
-            self._sent = client.scatter(self, broadcast=True, hash=False)
+            # A copy is a plain `Problem`, even for workers in this process.
+            self._sent = client.scatter(copy.copy(self), broadcast=True, hash=False)
         futures = client.map(
             _run_span, [self._sent] * len(tasks), *zip(*tasks.values(), strict=True), pure=False
         )

@@ -148,7 +148,7 @@ def once_busy(client, action):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 @pytest.mark.parametrize(("rows_spread", "victims"), [(True, 1), (False, 1), (False, 2)])
 def test_killing_workers_changes_nothing(client, rows_spread, victims):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
     pids = list(client.run(os.getpid).values())
     killer = once_busy(client, lambda: [os.kill(pid, signal.SIGKILL) for pid in pids[:victims]])
     if rows_spread:

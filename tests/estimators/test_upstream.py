@@ -24,6 +24,8 @@ EXCLUDED = {
     "test_relocate_empty_clusters": PRIVATE,
     "test_euclidean_distance": PRIVATE,
     "test_inertia": PRIVATE,
+    "test_kmeans_tol_scaled_by_mean_feature_variance": PRIVATE,
+    "test_kmeans_blas_limited_in_openmp_loop": PRIVATE,
     "test_is_same_clustering": PRIVATE,
     "test_sample_weight_init": PRIVATE,
     "test_sample_weight_zero": PRIVATE,
