@@ -55,7 +55,7 @@ class Shape(NamedTuple):
         return self.n_rows * (-(-n_clusters // WIDTH) * (self.words * per_word + 2) + 6)
 
     def block(self, n_threads: int) -> int:
-        rows = min(1024, max(_BLOCK_BYTES / (4 * self.words), 256))
+        rows = min(2048 if self.words <= 16 else 1024, max(_BLOCK_BYTES / (4 * self.words), 256))
         if n_threads > 1:
             rows = min(rows, max(self.n_rows / (4 * n_threads), 64))
         return WIDTH * -(-min(int(rows), self.n_rows) // WIDTH)
@@ -110,8 +110,9 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     # More groups prune more, but each costs upkeep, and memory that scikit-learn does not use.
     spare = 1.5 * (n_bytes + 16 * n) - n * (4 * words + 16)
     affordable = min(max(spare, _ALWAYS_AFFORDABLE), BOUNDS_BUDGET) / (4 * n * n_teams)
-    work = -(-n_clusters // WIDTH) * (words + 3)
-    n_groups = min(affordable, 0.8 * work**0.5, work / 22)
+    n_panels = -(-n_clusters // WIDTH)
+    work = n_panels * (words + 3)
+    n_groups = min(affordable, 0.8 * work**0.5, work / 22, max(n_panels / 2, 8))
     bits = _PANEL_BITS
     while (
         -(-n_clusters >> bits) > max(n_groups * (cycles > _WORTH_GROUPING), 1)

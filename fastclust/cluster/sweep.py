@@ -32,6 +32,7 @@ from fastclust.cluster.screens import (
     Centers,
     Screen,
     measure,
+    measure_two,
     new_buffer,
     prefetch_points,
     sizes_of,
@@ -73,11 +74,10 @@ def _slots_of(group: int, group_bits: int, centers: Centers) -> tuple[int, int]:
 
 
 @inline
-def _keys(screen: Screen, rows: Any, centers: Centers, slot: int, bits: int, buffer: Any) -> Any:
-    """From rows to the panel at `slot`, in a group of ``2**bits``."""
-    place = (1 << bits) - 1
-    squares = simd.reinterpret(measure(screen, rows, centers, slot // WIDTH, buffer), np.int32)
-    return (squares & ~place) | (simd.lane_numbers() + (slot & place))
+def _keys(squares: Any, slot: int, group_bits: int) -> Any:
+    """Squares to the panel at `slot`, each with its place in the group."""
+    place = (1 << group_bits) - 1
+    return (simd.reinterpret(squares, np.int32) & ~place) | (simd.lane_numbers() + (slot & place))
 
 
 @inline
@@ -85,30 +85,43 @@ def _square(key: Any) -> Any:
     return simd.reinterpret(key, np.float32)
 
 
+@inline
+def _two_nearest(
+    screen: Screen, rows: Any, centers: Centers, group: int, bits: int, buffer: Any
+) -> Any:
+    """The least and second least key of each of `ROWS` rows in a group."""
+    low, high = _slots_of(group, bits, centers)
+    least = second = simd.splat(np.int32(_NO_KEY), STACK)
+    if (high - low - 1) // WIDTH % 2 == 0:  # An odd panel goes first, and may be the only one.
+        least = _keys(measure(screen, rows, centers, low // WIDTH, buffer), low, bits)
+        if high - low <= WIDTH:
+            return simd.two_least(least, None)
+        low += WIDTH
+    for slot in range(low, high, 2 * WIDTH):
+        left, right = measure_two(screen, rows, centers, slot // WIDTH, buffer)
+        for_left, for_right = _keys(left, slot, bits), _keys(right, slot + WIDTH, bits)
+        winner, loser = simd.minimum(for_left, for_right), simd.maximum(for_left, for_right)
+        second = simd.minimum(simd.minimum(second, loser), simd.maximum(least, winner))
+        least = simd.minimum(least, winner)
+    return simd.two_least(least, second)
+
+
 @subroutine
 def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int, start: int) -> int:
     """Returns the number of distances measured."""
-    queues, measured = scratch.queues, 0
+    queues, measured, fetched = scratch.queues, 0, 0
     for group in range(queues.rows.shape[0]):
         first, end = take_queue(queues, group, start)
-        low, high = _slots_of(group, group_bits, centers)
         scratch.cursors[group] = first
-        measured += (end - first) * (high - low)
         for at in range(first, end, ROWS):
-            prefetch_points(screen, queues.rows, at, end)
+            if fetched < scratch.previous.size:  # After that, most of the block is in the cache.
+                prefetch_points(screen, queues.rows, at, end)
             rows = simd.load_each(queues.rows, at, ROWS)
-            least = _keys(screen, rows, centers, low, group_bits, scratch.buffer)
-            if high - low <= WIDTH:
-                firsts, seconds = simd.two_least(least, None)
-            else:
-                second = simd.splat(np.int32(_NO_KEY), STACK)
-                for slot in range(low + WIDTH, high, WIDTH):
-                    keys = _keys(screen, rows, centers, slot, group_bits, scratch.buffer)
-                    second = simd.minimum(second, simd.maximum(least, keys))
-                    least = simd.minimum(least, keys)
-                firsts, seconds = simd.two_least(least, second)
+            firsts, seconds = _two_nearest(screen, rows, centers, group, group_bits, scratch.buffer)
             simd.store(scratch.firsts, at, firsts)
             simd.store(scratch.seconds, at, simd.minimum(seconds, _NO_KEY))
+        low, high = _slots_of(group, group_bits, centers)
+        measured, fetched = measured + (end - first) * (high - low), fetched + end - first
     return measured
 
 

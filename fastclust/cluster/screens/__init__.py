@@ -17,7 +17,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import by_kind, inline
-from fastclust._runtime.simd import WIDTH, aligned
+from fastclust._runtime.simd import REGISTERS, WIDTH, aligned
 from fastclust.cluster.matrix import Matrix, new_exact
 from fastclust.cluster.screens import direct, integer, scattered
 from fastclust.cluster.screens.direct import Direct
@@ -45,6 +45,19 @@ pack = by_kind({kind: module.pack for kind, module in _MODULES.items()})
 place = by_kind({kind: module.place for kind, module in _MODULES.items()})
 measure = by_kind({kind: module.measure for kind, module in _MODULES.items()})
 sizes_of = by_kind({kind: module.sizes_of for kind, module in _MODULES.items()})
+
+
+def _measure_in_turn(screen: Screen, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
+    return measure(screen, rows, centers, panel, buffer), measure(
+        screen, rows, centers, panel + 1, buffer
+    )
+
+
+#: `measure` for a panel and the next.
+measure_two = by_kind(
+    dict.fromkeys(_MODULES, _measure_in_turn)
+    | ({Integer: integer.measure_two} if REGISTERS >= 4 * ROWS else {})
+)
 
 
 def new_screen(

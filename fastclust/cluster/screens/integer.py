@@ -103,18 +103,35 @@ def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> N
     lay_across(words, last, centers.panels, slot)
 
 
+@inline
+def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any) -> Any:
+    factor = simd.load(centers.sizes, panel * WIDTH) * (-2 / _NORM**2)
+    norms = summed_norms(screen, rows, centers, panel)
+    return simd.fma(
+        simd.convert(dots, np.float32) * factor, simd.spread_rows(screen.sizes, rows, 0), norms
+    )
+
+
 def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
     n_words = screen.points.shape[1]
     dots = simd.splat(np.int32(0), STACK)
     for t in range(n_words):
         center = simd.load(centers.panels, (panel * n_words + t) * WIDTH)
         dots = simd.pair_dot(center, simd.spread_rows(screen.points, rows, t), dots)
-    factor = simd.load(centers.sizes, panel * WIDTH) * (-2 / _NORM**2)
-    sizes, norms = (
-        simd.spread_rows(screen.sizes, rows, 0),
-        summed_norms(screen, rows, centers, panel),
+    return _squares(screen, rows, centers, panel, dots)
+
+
+def measure_two(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
+    """Where the registers hold two panels' sums, loading each word once lifts a limit on speed."""
+    n_words = screen.points.shape[1]
+    left = right = simd.splat(np.int32(0), STACK)
+    for t in range(n_words):
+        words, at = simd.spread_rows(screen.points, rows, t), (panel * n_words + t) * WIDTH
+        left = simd.pair_dot(simd.load(centers.panels, at), words, left)
+        right = simd.pair_dot(simd.load(centers.panels, at + n_words * WIDTH), words, right)
+    return _squares(screen, rows, centers, panel, left), _squares(
+        screen, rows, centers, panel + 1, right
     )
-    return simd.fma(simd.convert(dots, np.float32) * factor, sizes, norms)
 
 
 def sizes_of(screen: Any, row: int) -> Any:
