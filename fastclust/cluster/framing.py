@@ -1,16 +1,22 @@
-"""Choosing the frame in which rows are screened, and the scale in which they are measured."""
+"""Choosing how rows are screened, and the scale in which they are measured exactly."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import kernel
+from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.simd import WIDTH
-from fastclust.cluster.matrix import LANES, Sparse
-from fastclust.cluster.screens import TYPICAL, Direct
+from fastclust.cluster.matrix import LANES, Dense, Sparse
+from fastclust.cluster.screens import TYPICAL, Direct, Integer, Scattered, integer
 
+_SAMPLE = 512
+_PROBES = 8
+_COARSE = 3e-3  # a rounding error this large, beside the distance to a neighbour
 _SHORT_ROW = 64
+_MOST_DIRECT_COLUMNS = 11
+_MOST_INTEGER_COLUMNS = 2**17
 _LARGEST_SINGLE = 2.0**126
 _SMALL = 2.0**-200
 _EXACT_PEAK = 2.0**440  # leaves room to square and sum above, and far more below
@@ -33,9 +39,15 @@ def scale_for_centers(peak: float) -> float:
     return scale_for(peak, _SMALL) if 0 < peak < _SMALL else 1.0
 
 
+@inline
+def _load(values: np.ndarray, row: int, column: int) -> Any:
+    d = values.shape[1]
+    return simd.convert(simd.load_first(values, row * d + column, d - column, LANES), np.float64)
+
+
 @kernel
 def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -> float:
-    """Set the offset, and return how far ordinary values reach from it."""
+    """Set the offset, and return how far values reach from it, each column's two extremes aside."""
     n, d = values.shape
     count = (n + stride - 1) // stride
     ordinary = extreme = simd.splat(0.0, LANES)
@@ -44,9 +56,7 @@ def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -
         lowest = low = total + np.inf
         highest = high = total - np.inf
         for row in range(0, n, stride):
-            x = simd.convert(
-                simd.load_first(values, row * d + column, d - column, LANES), np.float64
-            )
+            x = _load(values, row, column)
             total += x
             low, lowest = simd.minimum(low, simd.maximum(x, lowest)), simd.minimum(x, lowest)
             high, highest = simd.maximum(high, simd.minimum(x, highest)), simd.maximum(x, highest)
@@ -64,19 +74,52 @@ def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -
     return simd.greatest(ordinary) if simd.greatest(ordinary) > 0 else simd.greatest(extreme)
 
 
+@kernel
+def _too_tight(
+    values: np.ndarray, stride: int, offset: np.ndarray, scale: float, error: float
+) -> bool:
+    """Whether most of a few rows have a sampled neighbour within `error` times their own size."""
+    (n, d), votes = values.shape, 0
+    for probe in range(0, n, stride * (n // stride // _PROBES + 1)):
+        nearest, size = np.inf, 0.0
+        for row in range(0, n, stride):
+            gaps = sizes = simd.splat(0.0, LANES)
+            for column in range(0, d, LANES):
+                x = _load(values, probe, column)
+                gap = (x - _load(values, row, column)) * scale
+                centred = (x - simd.load_first(offset, column, d - column, LANES)) * scale
+                gaps, sizes = gaps + gap * gap, sizes + centred * centred
+            size = simd.total(sizes)
+            if simd.total(gaps) > 0:
+                nearest = min(nearest, simd.total(gaps))
+        votes += 1 if nearest < size * error * error else -1
+    return votes > 0
+
+
 def choose_frame(
-    values: np.ndarray, kind: type, n_sampled: int, dtype: np.dtype, target: float = TYPICAL
-) -> tuple[np.ndarray, float]:
-    """An offset and a scale that suit a sample of rows, each column's two extremes aside.
+    matrix: Dense, points: np.ndarray, target: float = TYPICAL, most_direct: int = 0
+) -> tuple[type, np.ndarray, float]:
+    """A kind of screen, an offset and a scale that suit a sample of `points`: rows or centres.
 
-    They affect speed alone. Both are exact in `dtype`, that of the rows to be packed.
+    They affect speed alone. Rows of more than `most_direct` columns, if not very short, are rounded
+    to int16, unless the clusters are too tight for that to tell their rows apart.
     """
-    (n, d), single = values.shape, dtype.itemsize == 4
-    offset = np.empty(d * WIDTH if kind is Direct and d <= _SHORT_ROW else d)
-    scale = scale_for(_sample(values, n // n_sampled + 1, offset, single), target)
-    return offset, min(max(scale, 1 / _LARGEST_SINGLE), _LARGEST_SINGLE) if single else scale
+    n, d, single = len(points), matrix.n_columns, matrix.values.itemsize == 4
+    offset = np.empty(d * WIDTH if d <= _SHORT_ROW else d)
+    stride = n // min(_SAMPLE, matrix.n_rows // 8 + 64) + 1
+    scale = scale_for(_sample(points, stride, offset, single), target)
+    if single:  # The offset and the scale are exact in the rows' type.
+        scale = min(max(scale, 1 / _LARGEST_SINGLE), _LARGEST_SINGLE)
+    if not max(_MOST_DIRECT_COLUMNS, most_direct) < d <= _MOST_INTEGER_COLUMNS:
+        return Direct, offset, scale
+    n_compared = min(_SAMPLE, matrix.n_rows // 128)
+    error = integer.rounding(d) / _COARSE
+    if n_compared >= _PROBES and _too_tight(points, n // n_compared + 1, offset, scale, error):
+        return Direct, offset, scale
+    return Integer, offset[:d], scale
 
 
-def sparse_frame(matrix: Sparse) -> tuple[np.ndarray, float]:
+def sparse_frame(matrix: Sparse) -> tuple[type, np.ndarray, float]:
     """The same for sparse rows, whose scale is that of `exact_scale`."""
-    return np.zeros(matrix.n_columns), max(matrix.scale * (TYPICAL / _EXACT_PEAK), 2.0**-1000)
+    scale = max(matrix.scale * (TYPICAL / _EXACT_PEAK), 2.0**-1000)
+    return Scattered, np.zeros(matrix.n_columns), scale

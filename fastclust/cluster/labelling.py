@@ -27,7 +27,6 @@ from fastclust.cluster.screens import (
 )
 from fastclust.cluster.sweep import Scratch, new_scratch, sweep
 
-_RANGE_CYCLES = 500_000
 _TOO_FEW_TO_SCREEN = 8
 _TOO_SMALL_TO_SCREEN = 20_000
 _CENTERS_SIZE = 2.0**10  # in the frame, which leaves room for rows far beyond them
@@ -77,13 +76,12 @@ def label_rows(
     if not second and (n < _TOO_FEW_TO_SCREEN or n * k * (d // 8 + 4) < _TOO_SMALL_TO_SCREEN):
         return Labels(exact_squares(matrix, values).argmin(axis=1).astype(np.int32), np.empty(0))
 
-    kind, group_bits, block, cycles = plan.for_labelling(matrix, values)
     if isinstance(matrix, Sparse):
-        offset, scale = sparse_frame(matrix)
+        kind, offset, scale = sparse_frame(matrix)
     else:
-        offset, scale = choose_frame(
-            frozen(np.ascontiguousarray(values)), kind, 256, matrix.values.dtype, _CENTERS_SIZE
-        )
+        points, most_direct = frozen(np.ascontiguousarray(values)), plan.most_direct_columns(k)
+        kind, offset, scale = choose_frame(matrix, points, _CENTERS_SIZE, most_direct)
+    group_bits, block, grain = plan.for_labelling(plan.Shape.of(matrix, kind), k, n_threads)
     first_screen = new_screen(kind, matrix, offset, scale, block)
     centers = new_centers(first_screen, k)
     centers.exact[:, :d] = values
@@ -99,9 +97,7 @@ def label_rows(
             states[thread] = screen, bounds, new_scratch(screen, bounds, block)
         sizes.append(_label(matrix, centers, states[thread], (start, stop), out))
 
-    n_ranges = cycles / _RANGE_CYCLES
-    n_ranges = max(min(n_ranges, 8 * n_threads), n_ranges / 200, 1)
-    share_ranges(work, n, n_threads, block * -int(-n // (n_ranges * block)))
+    share_ranges(work, n, n_threads, grain)
     if not sum(sizes) < TRUSTED**2:
         check_finite(matrix)
     return out._replace(second=np.divide(out.second, scale, dtype=float)) if second else out

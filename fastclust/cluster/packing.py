@@ -9,20 +9,17 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.threads import share_ranges
-from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite, peak_of
 from fastclust.cluster.framing import choose_frame, exact_scale, scale_for, sparse_frame
 from fastclust.cluster.matrix import Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
     Frame,
-    Scattered,
     Screen,
     new_buffer,
     new_screen,
     pack,
 )
 
-_SAMPLE = 512
 _CACHED_VALUES = 4096
 
 
@@ -101,8 +98,7 @@ def pack_rows(matrix: Matrix, n_threads: int) -> tuple[Matrix, Screen, Survey]:
     if isinstance(matrix, Sparse):
         return _pack_sparse(matrix)
     values, n, d, _ = matrix
-    kind, columns = plan.screen_kind(matrix, values), np.empty((3, d))
-    offset, scale = choose_frame(values, kind, min(_SAMPLE, n // 8 + 64), values.dtype)
+    (kind, offset, scale), columns = choose_frame(matrix, values), np.empty((3, d))
     screen = new_screen(kind, matrix, offset, scale, n)
     peak, variance = _pack_dense(matrix, screen, columns, n_threads)
     if not (peak <= MAX_MAGNITUDE and variance < math.inf):
@@ -152,7 +148,8 @@ def _pack_and_survey_sparse(
 
 def _pack_sparse(matrix: Sparse) -> tuple[Matrix, Screen, Survey]:
     matrix = matrix._replace(scale=exact_scale(peak_of(matrix.values)))
-    screen = new_screen(Scattered, matrix, *sparse_frame(matrix), matrix.n_rows)
+    kind, offset, scale = sparse_frame(matrix)
+    screen = new_screen(kind, matrix, offset, scale, matrix.n_rows)
     columns = np.zeros((4, matrix.n_columns))
     columns[1] = np.inf
     variance = _pack_and_survey_sparse(screen, matrix, columns, np.empty(0, np.float32))

@@ -3,26 +3,18 @@
 import functools
 from typing import NamedTuple
 
-import numpy as np
-
-from fastclust._runtime.jit import frozen
 from fastclust._runtime.simd import WIDTH
-from fastclust.cluster.distances import exact_squares
-from fastclust.cluster.matrix import Dense, Matrix, Sparse
-from fastclust.cluster.screens import Direct, Integer, Scattered, integer
+from fastclust.cluster.matrix import Matrix
+from fastclust.cluster.screens import Integer, Scattered
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
 _ALWAYS_AFFORDABLE = 2**22
 _PANEL_BITS = WIDTH.bit_length() - 1
 _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
-_MOST_DIRECT_COLUMNS = 11
-_MOST_DIRECT_WORDS = 56  # measured in a row's only sweep, when rounding it would cost more
-_MOST_INTEGER_COLUMNS = 2**17
-_WORTH_PROBING = 200_000  # values
-_PROBES = 8
-_COARSE = 3e-3  # a rounding error this large, beside the distance to a neighbour
+_MOST_DIRECT_WORDS = 56
 _BLOCK_BYTES = 2**19
+_TASK_CYCLES = 120_000
 _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
 _CYCLES_PER_THREAD = 40_000
@@ -70,29 +62,6 @@ class Plan(NamedTuple):
     worst: float  # cycles in a sweep that has to settle every distance exactly
 
 
-def screen_kind(matrix: Matrix, sample: np.ndarray, least_columns: int = 0) -> type:
-    """int16 for all but short rows, unless `sample` shows clusters too tight for it to resolve."""
-    if isinstance(matrix, Sparse):
-        return Scattered
-    if not max(_MOST_DIRECT_COLUMNS, least_columns) < matrix.n_columns <= _MOST_INTEGER_COLUMNS:
-        return Direct
-    if matrix.values.size < _WORTH_PROBING:
-        return Integer
-    points = sample[:: len(sample) // min(max(matrix.n_rows // 64, 16), 512) + 1]
-    with np.errstate(all="ignore"):
-        points = np.subtract(points, np.add.reduce(points, dtype=float) / len(points), order="C")
-        points /= np.abs(points).max()
-    if not np.isfinite(points).all():
-        return Integer
-    probes = points[:: len(points) // _PROBES + 1]
-    squares = exact_squares(Dense(frozen(points), len(points), matrix.n_columns, 1.0), probes)
-    neighbours = squares.min(axis=0, where=squares > 0, initial=np.inf)
-    errors = np.einsum("ij,ij->i", probes, probes) * integer.rounding(matrix.n_columns) ** 2
-    return (
-        Direct if 2 * np.count_nonzero(errors > _COARSE**2 * neighbours) > len(probes) else Integer
-    )
-
-
 @functools.lru_cache(256)
 def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     n, words, cycles = shape.n_rows, shape.words, shape.sweep_cycles(n_clusters)
@@ -130,10 +99,18 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     return Plan(n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1), worst)
 
 
-def for_labelling(matrix: Matrix, centers: np.ndarray) -> tuple[type, int, int, float]:
-    """Screen, group bits, block and cost for one sweep, where a group need only fit the cache."""
-    k = len(centers)
-    shape = Shape.of(matrix, screen_kind(matrix, centers, _MOST_DIRECT_WORDS // -(-k // WIDTH)))
-    span = min(k, int(_BLOCK_BYTES / (8 * shape.words)), 1024)
+def most_direct_columns(n_clusters: int) -> int:
+    """Up to this width, rounding a row to int16 costs more than it saves in a single sweep."""
+    return _MOST_DIRECT_WORDS // -(-n_clusters // WIDTH)
+
+
+@functools.lru_cache(256)
+def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> tuple[int, int, int]:
+    """Group bits, block and rows to a task for one sweep, where a group need only fit the cache."""
+    span = min(n_clusters, int(_BLOCK_BYTES / (8 * shape.words)), 1024)
+    n_tasks = (shape.sweep_cycles(n_clusters) + shape.n_values) / _TASK_CYCLES
+    rounds = max(min(n_tasks // (16 * n_threads), 8), n_tasks // (1000 * n_threads), 1)
+    n_tasks = max(min(n_tasks // 1, n_threads * rounds), 1)
+    block = shape.block(n_threads if n_tasks > 1 else 1)
     bits = max((span - 1).bit_length(), _PANEL_BITS)
-    return shape.kind, bits, shape.block(1), shape.sweep_cycles(k) + shape.n_values
+    return bits, block, block * -int(-shape.n_rows // (n_tasks * block))

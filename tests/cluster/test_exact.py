@@ -127,6 +127,13 @@ def test_rows_and_centres_far_beyond_the_rest(d):
         np.testing.assert_array_equal(fc.assign(X, centers), naive.assign(X, centers))
 
 
+@pytest.mark.parametrize(("spread", "kind"), [(1, "Integer"), (1000, "Direct")])
+def test_tight_clusters_are_screened_in_float32(spread, kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, 20)) + spread * rng.normal(size=(5, 20))[rng.integers(5, size=8000)]
+    assert type(Problem(X).rows.screen).__name__ == kind
+
+
 def test_an_outlier_does_not_blur_the_other_means():
     X = np.random.default_rng(0).normal(size=(4000, 2))
     X[1234] = 1e36
