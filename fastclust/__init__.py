@@ -5,5 +5,8 @@ The public names are listed in ``__init__.pyi`` and load on first use.
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from fastclust._runtime.collector import collector_paused
+
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = collector_paused()(_load)
 __version__ = "0.1.0"

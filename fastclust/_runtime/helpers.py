@@ -16,6 +16,8 @@ from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
+from fastclust._runtime.collector import collector_paused
+
 
 class _Unoptimised(codegen.JITCodeLibrary):
     """LLVM code that exists only to be linked into its callers."""
@@ -62,7 +64,8 @@ class KernelCompiler(compiler.Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _Whole(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        with collector_paused():
+            return super().compile_extra(function)
 
 
 @functools.cache

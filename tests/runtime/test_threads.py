@@ -108,7 +108,7 @@ def test_ctrl_c_stops_a_long_fit(rows, k, restarts, threads):
 
 def test_memory_is_small_and_flat():
     points = np.random.default_rng(0).normal(size=(250_000, 2))
-    fc.kmeans(points[:9000], 6000, init="random", n_init=1, max_iter=1)
+    fc.kmeans(points[:9000], 600, init=points[:600], max_iter=1)
     tracemalloc.start()
     try:
         fc.kmeans(points, 6000, init=points[:6000], max_iter=2)
