@@ -2,7 +2,7 @@
 
 import tracemalloc
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -101,11 +101,11 @@ def bench_restarts(
                 thread_speedup=_thread_speedup(restart, count, threads),
                 **_phases(result),
                 **_quality(result),
-                **peer.measure(count),
             )
             rows.append(row)
             bar.update()
-    return rows
+    # The peer goes last, since its idle OpenMP threads keep spinning for a while.
+    return [replace(row, **peer.measure(row.restarts)) for row in rows]
 
 
 def _phases(result: HierarchicalResult) -> dict[str, Any]:
