@@ -13,6 +13,7 @@ from fastclust.cluster.checks import (
     float_type,
     peak_of,
     unit_length,
+    weight_values,
 )
 from fastclust.cluster.distances import all_distances, own_squares
 from fastclust.cluster.framing import exact_scale, scale_for_centers
@@ -125,8 +126,8 @@ def inertia(
 
         return sum_blocks(inertia, X, sample_weight, centers=centers, metric=metric, n_threads=1)
     (matrix, values), n_threads = _against(X, centers, metric), thread_count(n_threads)
-    if sample_weight is not None and not np.any(sample_weight):
-        return 0.0
+    if sample_weight is not None and not weight_values(sample_weight, matrix.n_rows).any():
+        return 0.0  # Such as one block of a Dask array
     weights, exponent = check_weights(sample_weight, matrix.n_rows)
     squares = own_squares(matrix, values, label_rows(matrix, values, n_threads).nearest, n_threads)
     if weights.size:

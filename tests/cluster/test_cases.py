@@ -6,6 +6,7 @@ from scipy import sparse
 
 import fastclust as fc
 from fastclust.cluster import restarts
+from fastclust.cluster.api import inertia
 from fastclust.cluster.rules import FewClustersWarning
 
 
@@ -183,3 +184,9 @@ def test_a_bad_value_is_named(container, shape, value, word):
 def test_bad_input_is_refused(change, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fc.kmeans(**{"X": np.eye(3), "n_clusters": 2} | change)
+
+
+def test_inertia_checks_weights_even_if_all_are_zero():
+    assert inertia(np.eye(3), np.eye(1, 3), sample_weight=np.zeros(3)) == 0
+    with pytest.raises(ValueError, match="shape"):
+        inertia(np.eye(3), np.eye(1, 3), sample_weight=np.zeros(2))
