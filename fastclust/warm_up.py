@@ -17,14 +17,14 @@ def _tables(*widths: int) -> Iterator[np.ndarray]:
             yield np.random.default_rng(0).random((2000, width), dtype)
 
 
-def _cluster(X: Any) -> None:
-    centers = fc.hierarchical_kmeans(X, 40, n_init=2, random_state=0).centers
-    fc.hierarchical_kmeans(X, 40, n_init=2, linkage="average", refine=False, random_state=0)
-    fc.kmeans(X, 40, init="random", n_init=1, random_state=0)
+def _cluster(X: Any, k: int = 40) -> None:
+    centers = fc.hierarchical_kmeans(X, k, n_init=2, random_state=0).centers
+    fc.hierarchical_kmeans(X, k, n_init=2, linkage="average", refine=False, random_state=0)
+    fc.kmeans(X, k, init="random", n_init=1, random_state=0)
     fc.assign(X[:1], centers)
     distances(X, centers)
     centers[0] = 100  # This one falls empty.
-    fc.kmeans(X, 40, init=centers)
+    fc.kmeans(X, k, init=centers)
 
 
 def _cluster_in_blocks(X: np.ndarray) -> None:
@@ -36,6 +36,9 @@ def _kmeans() -> None:
     for X in _tables(3, 40):
         _cluster(X)
         _cluster_in_blocks(X)
+    for X in _tables(40):
+        _cluster(X, 2)  # So few centres that rows are not packed.
+        fc.assign(X, X[:2])
 
 
 def _sparse() -> None:

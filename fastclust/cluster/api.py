@@ -65,6 +65,7 @@ def kmeans(
     seed = draw_seed(random_state) if isinstance(init, str) else 0
     with open_problem(
         X,
+        n_clusters,
         sample_weight=sample_weight,
         metric=metric,
         max_iter=max_iter,

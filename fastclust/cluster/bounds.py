@@ -82,17 +82,6 @@ def note_drifts(bounds: Bounds, queues: Queues) -> None:
 
 
 @inline
-def forget(bounds: Bounds, start: int, stop: int) -> None:
-    """Make the next sweep measure these rows against every centre, and never the padding."""
-    zero = simd.splat(np.float32(0))
-    for row in range(start, stop, WIDTH):
-        simd.store(bounds.slots, row, simd.splat(np.int32(0)))
-        simd.store(bounds.upper, row, simd.select(simd.lane_numbers() < stop - row, zero, -np.inf))
-        for group in range(bounds.lower.shape[1]):
-            simd.store(bounds.lower, lower_at(bounds, row, group), zero)
-
-
-@inline
 def enqueue(bounds: Bounds, queues: Queues, tile: int, row: int, chosen: Any) -> None:
     """Queue a tile's chosen rows for their own group and every other in reach."""
     n_groups, capacity = queues.rows.shape
@@ -115,6 +104,22 @@ def take_queue(queues: Queues, group: int, filler: int) -> tuple[int, int]:
     simd.store(queues.rows, end, simd.splat(np.int32(filler), ROWS))
     queues.lengths[group] = 0
     return first, end
+
+
+@subroutine
+def forget(bounds: Bounds, queues: Queues, start: int, stop: int) -> int:
+    """Queue these rows, but never the padding, for every group. Returns their tiles' count."""
+    (n_groups, capacity), zero = queues.rows.shape, simd.splat(np.float32(0))
+    for row in range(start, stop, WIDTH):
+        tile, real = (row - start) // WIDTH, simd.lane_numbers() < stop - row
+        simd.store(bounds.slots, row, simd.splat(np.int32(0)))
+        simd.store(bounds.upper, row, simd.select(real, zero, -np.inf))
+        queues.tiles[tile] = row
+        for group in range(n_groups):
+            simd.store(bounds.lower, lower_at(bounds, row, group), zero)
+            simd.store(queues.rows, group * capacity + row - start, simd.lane_numbers() + row)
+            queues.lanes[tile, group], queues.lengths[group] = simd.bits(real), stop - start
+    return (stop - start + WIDTH - 1) // WIDTH
 
 
 @subroutine

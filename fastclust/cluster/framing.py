@@ -9,14 +9,14 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import LANES, Dense, Sparse
-from fastclust.cluster.screens import TYPICAL, Direct, Integer, Scattered, integer
+from fastclust.cluster.screens import TYPICAL, Direct, InPlace, Integer, Scattered, integer
 
 _SAMPLE = 512
 _PROBES = 8
 _COARSE = 3e-3  # a rounding error this large, beside the distance to a neighbour
 _SHORT_ROW = 64
-_MOST_DIRECT_COLUMNS = 11
-_MOST_INTEGER_COLUMNS = 2**17
+_ORDINARY = 2.0**24  # values up to this many times larger or smaller than 1 need no scale
+_NEAR = 2.0**10  # and those within this many times their reach of the origin need no offset
 _LARGEST_SINGLE = 2.0**126
 _SMALL = 2.0**-200
 _EXACT_PEAK = 2.0**440  # leaves room to square and sum above, and far more below
@@ -46,8 +46,9 @@ def _load(values: np.ndarray, row: int, column: int) -> Any:
 
 
 @kernel
-def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -> float:
-    """Set the offset, and return how far values reach from it, each column's two extremes aside."""
+def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -> Any:
+    """Set the offset. Returns how far values reach from it, each column's two extremes aside, and
+    the largest magnitude."""
     n, d = values.shape
     count = (n + stride - 1) // stride
     ordinary = extreme = simd.splat(0.0, LANES)
@@ -71,7 +72,8 @@ def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -
         extreme = simd.maximum(extreme, simd.maximum(highest, 0 - lowest))
         for at in range(column, offset.size, d):
             simd.store_first(offset, at, d - column, mean)
-    return simd.greatest(ordinary) if simd.greatest(ordinary) > 0 else simd.greatest(extreme)
+    reach, peak = simd.greatest(ordinary), simd.greatest(extreme)
+    return reach if reach > 0 else peak, peak
 
 
 @kernel
@@ -97,20 +99,23 @@ def _too_tight(
 
 
 def choose_frame(
-    matrix: Dense, points: np.ndarray, target: float = TYPICAL, most_direct: int = 0
+    matrix: Dense, points: np.ndarray, kinds: tuple[type, ...], target: float = TYPICAL
 ) -> tuple[type, np.ndarray, float]:
     """A kind of screen, an offset and a scale that suit a sample of `points`: rows or centres.
 
-    They affect speed alone. Rows of more than `most_direct` columns, if not very short, are rounded
-    to int16, unless the clusters are too tight for that to tell their rows apart.
+    They affect speed alone. The first of `kinds` that suits the values is taken, or else `Direct`:
+    `InPlace` needs ordinary sizes, and `Integer` needs clusters loose enough to tell rows apart.
     """
     n, d, single = len(points), matrix.n_columns, matrix.values.itemsize == 4
     offset = np.empty(d * WIDTH if d <= _SHORT_ROW else d)
     stride = n // min(_SAMPLE, matrix.n_rows // 8 + 64) + 1
-    scale = scale_for(_sample(points, stride, offset, single), target)
+    reach, peak = _sample(points, stride, offset, single)
+    if InPlace in kinds and 1 / _ORDINARY < reach < _ORDINARY and peak < _NEAR * reach:
+        return InPlace, offset, 1.0
+    scale = scale_for(reach, target)
     if single:  # The offset and the scale are exact in the rows' type.
         scale = min(max(scale, 1 / _LARGEST_SINGLE), _LARGEST_SINGLE)
-    if not max(_MOST_DIRECT_COLUMNS, most_direct) < d <= _MOST_INTEGER_COLUMNS:
+    if Integer not in kinds:
         return Direct, offset, scale
     n_compared = min(_SAMPLE, matrix.n_rows // 128)
     error = integer.rounding(d) / _COARSE

@@ -77,6 +77,7 @@ def hierarchical_kmeans(
     """
     with open_problem(
         X,
+        n_clusters,
         sample_weight=sample_weight,
         metric=metric,
         max_iter=max_iter,

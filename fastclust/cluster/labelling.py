@@ -9,7 +9,7 @@ from fastclust._runtime.jit import frozen, kernel
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.threads import share_ranges
 from fastclust.cluster import plan
-from fastclust.cluster.bounds import Bounds, forget, lower_at, new_bounds, note_drifts
+from fastclust.cluster.bounds import Bounds, forget, lower_at, new_bounds
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.distances import exact_squares
 from fastclust.cluster.framing import choose_frame, sparse_frame
@@ -19,6 +19,7 @@ from fastclust.cluster.screens import (
     TRUSTED,
     Centers,
     Screen,
+    from_row,
     new_buffer,
     new_centers,
     new_screen,
@@ -46,18 +47,19 @@ def _place_all(screen: Screen, centers: Centers, buffer: np.ndarray) -> None:
 @kernel
 def _label(
     matrix: Matrix, centers: Centers, state: tuple[Screen, Bounds, Scratch], rows: Any, out: Labels
-) -> float:
-    """Label a range of `rows`, packing a block at a time. Returns their summed squared size."""
+) -> bool:
+    """Label a range of `rows`, packing a block at a time. Returns whether all were in range."""
     screen, bounds, scratch = state
     size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
-    note_drifts(bounds, scratch.queues)
+    farthest = simd.splat(np.float32(0))
     for first in range(rows[0], rows[1], size):
         count = min(size, rows[1] - first)
         total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
-        forget(bounds, 0, count)
-        sweep(screen, matrix, centers, bounds, scratch, (0, count, first))
+        n_tiles = forget(bounds, scratch.queues, 0, count)
+        sweep(from_row(screen, first), matrix, centers, bounds, scratch, (0, n_tiles, first))
         for row in range(0, count, WIDTH):
             simd.store_first(out.nearest, first + row, count - row, simd.load(bounds.slots, row))
+            farthest = simd.maximum(farthest, simd.load(bounds.upper, row))
             if out.second.size:
                 second = simd.splat(np.float32(HUGE))
                 for group in range(n_groups):
@@ -65,7 +67,7 @@ def _label(
                         second, simd.load(bounds.lower, lower_at(bounds, row, group))
                     )
                 simd.store_first(out.second, first + row, count - row, second)
-    return total
+    return np.sqrt(total) < TRUSTED and simd.greatest(farthest) < TRUSTED
 
 
 def label_rows(
@@ -79,8 +81,8 @@ def label_rows(
     if isinstance(matrix, Sparse):
         kind, offset, scale = sparse_frame(matrix)
     else:
-        points, most_direct = frozen(np.ascontiguousarray(values)), plan.most_direct_columns(k)
-        kind, offset, scale = choose_frame(matrix, points, _CENTERS_SIZE, most_direct)
+        points, best = frozen(np.ascontiguousarray(values)), plan.screens_for_labelling(d, k)
+        kind, offset, scale = choose_frame(matrix, points, best, _CENTERS_SIZE)
     group_bits, block, grain = plan.for_labelling(plan.Shape.of(matrix, kind), k, n_threads)
     first_screen = new_screen(kind, matrix, offset, scale, block)
     centers = new_centers(first_screen, k)
@@ -88,16 +90,16 @@ def label_rows(
     _place_all(first_screen, centers, new_buffer(first_screen))
     out = Labels(np.empty(n, np.int32), np.empty(n * second, np.float32))
     states: dict[int, tuple[Screen, Bounds, Scratch]] = {}
-    sizes = []
+    in_range = []
 
     def work(thread: int, start: int, stop: int) -> None:
         if thread not in states:
             screen = new_screen(kind, matrix, offset, scale, block) if thread else first_screen
             bounds = new_bounds(block, centers, group_bits)
             states[thread] = screen, bounds, new_scratch(screen, bounds, block)
-        sizes.append(_label(matrix, centers, states[thread], (start, stop), out))
+        in_range.append(_label(matrix, centers, states[thread], (start, stop), out))
 
     share_ranges(work, n, n_threads, grain)
-    if not sum(sizes) < TRUSTED**2:
+    if not all(in_range):
         check_finite(matrix)
     return out._replace(second=np.divide(out.second, scale, dtype=float)) if second else out

@@ -8,9 +8,9 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import claims, meet, ticks
-from fastclust.cluster.bounds import Bounds, forget, note_drifts
+from fastclust.cluster.bounds import Bounds, forget, loosen, note_drifts
 from fastclust.cluster.margins import HUGE
-from fastclust.cluster.matrix import LANES, Matrix, distance, squared_norm, weight_of
+from fastclust.cluster.matrix import LANES, Matrix, distance_in_parts, squared_norm, weight_of
 from fastclust.cluster.rules import finished
 from fastclust.cluster.screens import Centers, Screen, place
 from fastclust.cluster.sums import Sums, clear, collect, mass_of, move_rows, write_mean
@@ -130,10 +130,10 @@ def assign_rows(
     for block in claims(member.team, member.number, (n_rows + size - 1) // size):
         start, stop, began = block * size, min((block + 1) * size, n_rows), ticks()
         if first:
-            forget(bounds, start, stop)
-        n_tiles, measured = sweep(
-            rows.screen, rows.matrix, centers, bounds, scratch, (start, stop, 0)
-        )
+            n_tiles = forget(bounds, scratch.queues, start, stop)
+        else:
+            n_tiles = loosen(bounds, scratch.queues, start, stop)
+        measured = sweep(rows.screen, rows.matrix, centers, bounds, scratch, (start, n_tiles, 0))
         swept = ticks()
         if not last:
             count = _list_moves(bounds, member, n_tiles, stop, first)
@@ -181,10 +181,11 @@ def _begin(centers: Centers, update: Update, batch: Batch, restart: int) -> None
 
 @subroutine
 def sum_distances(rows: Rows, exact: np.ndarray, slots: np.ndarray, start: int, stop: int) -> float:
-    total = 0.0
+    total = simd.splat(0.0, LANES)
     for row in range(start, stop):
-        total += weight_of(rows.weights, row) * distance(rows.matrix, row, exact, slots[row])
-    return total
+        parts = distance_in_parts(rows.matrix, row, exact, slots[row])
+        total += parts * weight_of(rows.weights, row)
+    return simd.total(total)
 
 
 @subroutine

@@ -46,7 +46,7 @@ def new_exact(n_clusters: int, n_columns: int, *, sparse: bool) -> np.ndarray:
 
 
 @inline
-def _add_carefully(total: Any, error: Any, value: Any) -> tuple[Any, Any]:
+def add_carefully(total: Any, error: Any, value: Any) -> tuple[Any, Any]:
     """Add a value to a total, and what that rounds away to the error (Knuth's two-sum)."""
     new = total + value
     added = new - total
@@ -61,11 +61,11 @@ def summarise_center(centers: np.ndarray, slot: int, n_columns: int, scale: floa
     for column in range(0, n_columns, LANES):
         at = slot * centers.shape[1] + column
         value = simd.load_first(centers, at, n_columns - column, LANES) * scale
-        totals, errors = _add_carefully(totals, errors, value * value)
+        totals, errors = add_carefully(totals, errors, value * value)
         count += simd.count_bits(simd.bits(value != 0))
     total, error = 0.0, simd.total(errors)
     for lane in range(LANES):
-        total, error = _add_carefully(total, error, totals[lane])
+        total, error = add_carefully(total, error, totals[lane])
     centers[slot, n_columns], centers[slot, n_columns + 1] = total, error
     centers[slot, n_columns + 2] = count
 
@@ -91,6 +91,20 @@ def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> 
     return total
 
 
+def _dense_squares(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> Any:
+    d, squares = matrix.n_columns, simd.splat(0.0, LANES)
+    for column in range(0, d, LANES):
+        x = simd.load_first(matrix.values, row * d + column, d - column, LANES)
+        center = simd.load_first(centers, slot * centers.shape[1] + column, d - column, LANES)
+        difference = (simd.convert(x, np.float64) - center) * matrix.scale
+        squares += difference * difference
+    return squares
+
+
+def _sparse_squares(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -> Any:
+    return simd.splat(distance(matrix, row, centers, slot) / LANES, LANES)
+
+
 def _sparse_distance(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -> float:
     """The stored columns directly; the rest as what they leave of the centre's squared norm."""
     start, stop, d = matrix.starts[row], matrix.starts[row + 1], matrix.n_columns
@@ -104,7 +118,7 @@ def _sparse_distance(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -
         center = centers[slot, matrix.columns[at]] * matrix.scale
         difference = matrix.values[at] * matrix.scale - center
         stored += difference * difference
-        rest, error = _add_carefully(rest, error, -center * center)
+        rest, error = add_carefully(rest, error, -center * center)
         uncovered -= center != 0
     if uncovered == 0:
         return stored
@@ -144,8 +158,16 @@ def _prefetch_sparse(matrix: Sparse, row: int) -> None:
 prefetch_row = by_kind({Dense: _prefetch_dense, Sparse: _prefetch_sparse})
 #: ``distance(matrix, row, centers, slot)``: the scaled squared distance from a row to a centre.
 distance = by_kind({Dense: _dense_distance, Sparse: _sparse_distance})
+#: The same in `LANES` parts, which are quicker to sum over many rows.
+distance_in_parts = by_kind({Dense: _dense_squares, Sparse: _sparse_squares})
 #: ``copy_row(matrix, row, centers, slot)`` makes a row a centre.
 copy_row = by_kind({Dense: _copy_dense, Sparse: _copy_sparse})
+
+
+@inline
+def prefetch_ahead(matrix: Matrix, rows: np.ndarray, at: int, count: int) -> None:
+    """Start fetching a row from further down a list of `count`."""
+    prefetch_row(matrix, rows[min(at + 2 + 512 // (matrix.n_columns + 16), count - 1)])
 
 
 @inline

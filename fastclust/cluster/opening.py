@@ -13,6 +13,7 @@ from fastclust.cluster.problem import Problem
 @contextlib.contextmanager
 def open_problem(
     X: Any,
+    n_clusters: int,
     *,
     sample_weight: Any,
     metric: str,
@@ -35,9 +36,9 @@ def open_problem(
         sample_weight=sample_weight, metric=metric, max_iter=max_iter, tol=tol, n_threads=n_threads
     )
     if client is None:
-        yield Problem(X, **options)
+        yield Problem(X, n_clusters, **options)
     else:
         from fastclust.cluster.remote import RemoteProblem
 
-        with contextlib.closing(RemoteProblem(X, client, **options)) as problem:
+        with contextlib.closing(RemoteProblem(X, n_clusters, client, **options)) as problem:
             yield problem

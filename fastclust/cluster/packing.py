@@ -9,11 +9,14 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.threads import share_ranges
+from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite, peak_of
 from fastclust.cluster.framing import choose_frame, exact_scale, scale_for, sparse_frame
 from fastclust.cluster.matrix import Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
+    Direct,
     Frame,
+    InPlace,
     Screen,
     new_buffer,
     new_screen,
@@ -40,6 +43,7 @@ def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np
         least = simd.convert(simd.load(columns, 2 * width + i), values.dtype.type)
         for at in range(start + i, stop, run):
             count = min(run - i, stop - at)
+            simd.prefetch(values, at + stop - start, WIDTH)
             x = simd.load_first(values, at, count)
             centred = (simd.convert(x, np.float64) - offset) * frame.scale
             if count < WIDTH:
@@ -93,18 +97,21 @@ def _conclude(
     return highest, abs(squares) / d
 
 
-def pack_rows(matrix: Matrix, n_threads: int) -> tuple[Matrix, Screen, Survey]:
+def pack_rows(
+    matrix: Matrix, n_threads: int, n_clusters: int | None = None
+) -> tuple[Matrix, Screen, Survey]:
     """Pack every row, check that all are finite, and give the matrix its scale."""
     if isinstance(matrix, Sparse):
         return _pack_sparse(matrix)
     values, n, d, _ = matrix
-    (kind, offset, scale), columns = choose_frame(matrix, values), np.empty((3, d))
+    kinds = plan.screens_for_fit(matrix, n_clusters)
+    (kind, offset, scale), columns = choose_frame(matrix, values, kinds), np.empty((3, d))
     screen = new_screen(kind, matrix, offset, scale, n)
     peak, variance = _pack_dense(matrix, screen, columns, n_threads)
     if not (peak <= MAX_MAGNITUDE and variance < math.inf):
         check_finite(matrix)
         scale = scale_for(peak)  # An outlier is so large that its square overflowed.
-        screen = new_screen(kind, matrix, offset, scale, n)
+        screen = new_screen(Direct if kind is InPlace else kind, matrix, offset, scale, n)
         peak, variance = _pack_dense(matrix, screen, columns, n_threads)
     exact = exact_scale(peak)
     survey = Survey(columns[0], columns[1], columns[2], (variance**0.5 / scale * exact) ** 2)

@@ -4,8 +4,8 @@ import functools
 from typing import NamedTuple
 
 from fastclust._runtime.simd import WIDTH
-from fastclust.cluster.matrix import Matrix
-from fastclust.cluster.screens import Integer, Scattered
+from fastclust.cluster.matrix import Dense, Matrix
+from fastclust.cluster.screens import Direct, InPlace, Integer, Scattered
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
@@ -13,8 +13,10 @@ _ALWAYS_AFFORDABLE = 2**22
 _PANEL_BITS = WIDTH.bit_length() - 1
 _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
 _MOST_DIRECT_WORDS = 56
+_MOST_DIRECT_COLUMNS = 11
+_MOST_INTEGER_COLUMNS = 2**17
 _BLOCK_BYTES = 2**19
-_TASK_CYCLES = 120_000
+_TASK_CYCLES = 450_000
 _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
 _CYCLES_PER_THREAD = 40_000
@@ -43,6 +45,8 @@ class Shape(NamedTuple):
 
     def sweep_cycles(self, n_clusters: int) -> float:
         """A rough cost of one sweep with no pruning."""
+        if self.kind is InPlace:
+            return self.n_rows * ((n_clusters + 1) // 2 * (self.words / WIDTH + 3) + 5)
         per_word = 4 if self.kind is Scattered else 0.5
         return self.n_rows * (-(-n_clusters // WIDTH) * (self.words * per_word + 2) + 6)
 
@@ -99,16 +103,32 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     return Plan(n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1), worst)
 
 
-def most_direct_columns(n_clusters: int) -> int:
-    """Up to this width, rounding a row to int16 costs more than it saves in a single sweep."""
-    return _MOST_DIRECT_WORDS // -(-n_clusters // WIDTH)
+def _packed(n_columns: int, most_direct: int) -> type:
+    return Integer if most_direct < n_columns <= _MOST_INTEGER_COLUMNS else Direct
+
+
+def screens_for_fit(matrix: Dense, n_clusters: int | None) -> tuple[type, ...]:
+    """The kinds of screen worth trying, the fastest first.
+
+    Seeding sees the screen's rounding, so this must not depend on threads or restarts.
+    """
+    d, most_pairs = matrix.n_columns, 8 // matrix.values.itemsize
+    few = n_clusters is not None and (n_clusters + 1) // 2 <= min(d // 6, most_pairs)
+    return (InPlace,) * few + (_packed(d, _MOST_DIRECT_COLUMNS),)
+
+
+def screens_for_labelling(n_columns: int, n_clusters: int) -> tuple[type, ...]:
+    """The same for a single sweep, in which packing has less time to pay."""
+    most_direct = max(_MOST_DIRECT_WORDS // -(-n_clusters // WIDTH), _MOST_DIRECT_COLUMNS)
+    few = (n_clusters + 1) // 2 <= min(n_columns / 3.5, 4)
+    return (InPlace,) * few + (_packed(n_columns, most_direct),)
 
 
 @functools.lru_cache(256)
 def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> tuple[int, int, int]:
     """Group bits, block and rows to a task for one sweep, where a group need only fit the cache."""
     span = min(n_clusters, int(_BLOCK_BYTES / (8 * shape.words)), 1024)
-    n_tasks = (shape.sweep_cycles(n_clusters) + shape.n_values) / _TASK_CYCLES
+    n_tasks = (shape.sweep_cycles(n_clusters) + shape.n_values / 4) / _TASK_CYCLES
     rounds = max(min(n_tasks // (16 * n_threads), 8), n_tasks // (1000 * n_threads), 1)
     n_tasks = max(min(n_tasks // 1, n_threads * rounds), 1)
     block = shape.block(n_threads if n_tasks > 1 else 1)

@@ -38,11 +38,12 @@ def true_inertia(scaled: Any, scale: float, weight_exponent: int, metric: str) -
 
 
 class Problem:
-    """The arguments mean what they mean in `kmeans`."""
+    """The arguments mean what they mean in `kmeans`. `n_clusters` only says what to pack for."""
 
     def __init__(
         self,
         X: Any,
+        n_clusters: int | None = None,
         *,
         sample_weight: Any = None,
         metric: str = "euclidean",
@@ -51,12 +52,14 @@ class Problem:
         n_threads: int | None = None,
     ) -> None:
         self.max_iter, self.tol = rules.check_stopping(max_iter, tol)
-        self.metric, self.n_threads, self._X = metric, thread_count(n_threads), X
+        self.metric, self.n_threads, self._given = metric, thread_count(n_threads), (X, n_clusters)
         matrix = as_matrix(X, metric)
         self.n_rows, self.n_columns = matrix.n_rows, matrix.n_columns
         self.dtype = matrix.values.dtype
         weights, self._weight_exponent = check_weights(sample_weight, self.n_rows)
-        matrix, screen, survey = pack_rows(matrix, self.n_threads)
+        if n_clusters is not None:
+            n_clusters = rules.check_clusters(n_clusters, self.n_rows)
+        matrix, screen, survey = pack_rows(matrix, self.n_threads, n_clusters)
         self.rows = Rows(matrix, screen, weights, metric == "cosine", self.dtype.itemsize == 4)
         self.shape = plan.Shape.of(matrix, type(screen))
         lightest = weights.min(where=weights > 0, initial=1) if weights.size else 1
@@ -67,7 +70,7 @@ class Problem:
         """Only the rows travel. They are packed again on arrival, for one thread to use."""
         options: dict[str, Any] = dict(metric=self.metric, max_iter=self.max_iter, tol=self.tol)
         rebuild = functools.partial(Problem, sample_weight=self.weights, n_threads=1, **options)
-        return rebuild, (self._X,)
+        return rebuild, self._given
 
     @property
     def weights(self) -> np.ndarray | None:

@@ -22,8 +22,8 @@ def _run_span(problem: Problem, k: int, init: Any, seed: int, restarts: range) -
 class RemoteProblem(Problem):
     """A `Problem` whose restarts run on `client`'s workers, one thread to a task."""
 
-    def __init__(self, X: Any, client: Any, **options: Any) -> None:
-        super().__init__(X, **options)
+    def __init__(self, X: Any, n_clusters: int, client: Any, **options: Any) -> None:
+        super().__init__(X, n_clusters, **options)
         self._client, self._sent = client, None
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import cancelled, claims, meet
 from fastclust.cluster.lloyd import Rows
 from fastclust.cluster.margins import HUGE
-from fastclust.cluster.matrix import copy_row, distance
+from fastclust.cluster.matrix import copy_row, distance, prefetch_ahead
 from fastclust.cluster.rules import trial_count
 from fastclust.cluster.sampling import BLOCK, Urn, draw, new_urn, recount
 from fastclust.cluster.screens import (
@@ -106,7 +106,7 @@ def _propose(rows: Rows, trials: Trials, key: tuple[int, int, int], buffer: Any)
 
 
 @subroutine
-def _weigh(rows: Rows, trials: Trials, chunk: int, buffer: np.ndarray) -> None:
+def _weigh(rows: Rows, trials: Trials, chunk: int, step: int, buffer: np.ndarray) -> None:
     """Find which of a chunk's rows each candidate would take, and what that would gain."""
     urn, queues, capacity = trials.urn, trials.queues, trials.queues.shape[2]
     start = chunk * (capacity - WIDTH)
@@ -122,6 +122,9 @@ def _weigh(rows: Rows, trials: Trials, chunk: int, buffer: np.ndarray) -> None:
     simd.store(queues, end, simd.splat(np.int32(start), ROWS))
     gains = simd.splat(np.float32(0), STACK)
     for at in range(first, end, ROWS):
+        if step == 0:  # The only candidate takes them all.
+            simd.store(queues, at + capacity, simd.splat(np.int32(-1), ROWS))
+            continue
         prefetch_points(rows.screen, queues, at, end)
         batch = simd.load_each(queues, at, ROWS)
         squares = measure(rows.screen, batch, trials.candidates, 0, buffer)
@@ -148,17 +151,19 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
     """Give a chunk's rows to the winning candidate, where it is truly nearer."""
     urn, queues, capacity = trials.urn, trials.queues, trials.queues.shape[2]
     unit, length = (rows.screen.frame.scale / rows.matrix.scale) ** 2, trials.lengths[chunk]
-    changed = 0
-    for at in range(0, length, WIDTH):
-        taken = (simd.load(queues, (chunk * 2 + 1) * capacity + at) >> winner) & 1
-        lanes = simd.bits((taken != 0) & (simd.lane_numbers() < length - at))
-        while lanes:
-            row = queues[chunk, 0, at + simd.lowest_bit(lanes)]
-            lanes &= lanes - 1
-            square = distance(rows.matrix, row, trials.candidates.exact, winner) * unit
-            if square < urn.odds[row] or step == 0:
-                urn.odds[row], trials.owners[row] = min(square, HUGE), step
-                changed |= 1 << (row // BLOCK % 32)
+    first, count, changed = chunk * 2 * capacity, 0, 0
+    for at in range(first, first + length, WIDTH):
+        taken = (simd.load(queues, at + capacity) >> winner) & 1 != 0
+        taken &= simd.lane_numbers() < first + length - at
+        simd.store(queues, first + count, simd.compress(simd.load(queues, at), taken))
+        count += simd.count_bits(simd.bits(taken))
+    for i in range(count):
+        prefetch_ahead(rows.matrix, queues[chunk, 0], i, count)
+        row = queues[chunk, 0, i]
+        square = distance(rows.matrix, row, trials.candidates.exact, winner) * unit
+        if square < urn.odds[row] or step == 0:
+            urn.odds[row], trials.owners[row] = min(square, HUGE), step
+            changed |= 1 << (row // BLOCK % 32)
     size = (capacity - WIDTH) // BLOCK
     for block in range(chunk * size, (chunk + 1) * size):
         if changed >> (block % 32) & 1:
@@ -182,7 +187,7 @@ def seed_greedily(
                 _propose(rows, trials, (seed, first_restart + i, step), buffer)
             meet(team)
             for chunk in claims(team, number, n_chunks):
-                _weigh(rows, trials, chunk, buffer)
+                _weigh(rows, trials, chunk, step, buffer)
             if not meet(team):
                 return
             winner = _winner(trials)

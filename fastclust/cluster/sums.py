@@ -1,9 +1,9 @@
 """Each cluster's weighted sum of rows, in which adding never rounds.
 
-A value is cut into limbs, each rounded to a grid so coarse that no sum of them needs rounding
-(Demmel and Nguyen's reproducible summation). Sums therefore do not depend on the order of rows or
-on who added them, and taking a row out undoes putting it in. So only rows that change cluster are
-visited, and the centres have the same bits for any number of threads.
+A value is cut into limbs, each a whole number of its own unit, which are summed as integers.
+Sums therefore do not depend on the order of rows or on who added them, and taking a row out undoes
+putting it in. So only rows that change cluster are visited, and the centres have the same bits for
+any number of threads.
 """
 
 import math
@@ -19,14 +19,15 @@ from fastclust.cluster.matrix import (
     Dense,
     Matrix,
     Sparse,
+    add_carefully,
     padded_width,
-    prefetch_row,
+    prefetch_ahead,
     weight_of,
 )
 from fastclust.cluster.packing import Survey
 
 _USUAL_LIMBS = 4
-_SLACK = 10  # bits that a column's smallest value may lose
+_FINEST = -1074  # the exponent of the least float64
 
 Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it leaves
 
@@ -34,9 +35,9 @@ Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it
 class Sums(NamedTuple):
     """Part 0 holds the totals; each other thread gathers an iteration's changes in its own part."""
 
-    limbs: np.ndarray  # (parts, clusters, limbs, padded columns)
+    limbs: np.ndarray  # (parts, clusters, limbs, padded columns) int64
     changed: np.ndarray  # (parts, at least clusters)
-    grid: np.ndarray  # (limbs, padded columns): adding and subtracting it rounds to the limb
+    grid: np.ndarray  # (limbs, padded columns): added to a value, it ends in that value's limb
 
 
 def grid_for(survey: Survey, n_rows: int, dtype: np.dtype, lightest: float) -> np.ndarray:
@@ -56,20 +57,20 @@ def _fill_grid(
     peaks: np.ndarray, smallest: np.ndarray, headroom: int, precision: int, grid: np.ndarray
 ) -> int:
     """Returns the limbs needed. `headroom` bits let every row's value be summed."""
-    bits, span = 51 - headroom, 0
+    bits, span = min(63 - headroom, 50), 0
     for column in range(peaks.size):
         least = min(smallest[column], peaks[column])
         span = max(span, math.frexp(peaks[column])[1] - math.frexp(least)[1])
-    n_limbs = (precision + max(span - _SLACK, 2) + bits - 1) // bits
+    n_limbs = (precision + span + bits - 1) // bits
     for column in range(grid.shape[1]):
         above = math.frexp(peaks[column] if column < peaks.size else 1.0)[1]
         for limb in range(min(n_limbs, grid.shape[0])):
-            grid[limb, column] = math.ldexp(3.0, above + headroom - bits * limb)
+            grid[limb, column] = math.ldexp(3.0, 51 + max(above - bits * (limb + 1), _FINEST))
     return n_limbs
 
 
 def new_sums(grid: np.ndarray, n_clusters: int, n_parts: int) -> Sums:
-    limbs = aligned((n_parts, n_clusters, *grid.shape), np.float64)
+    limbs = aligned((n_parts, n_clusters, *grid.shape), np.int64)
     return Sums(limbs, np.zeros((n_parts, n_clusters + 64), np.bool_), grid)
 
 
@@ -79,17 +80,24 @@ def _start_of(sums: Sums, part: int, slot: int) -> int:
 
 
 @inline
+def _cut(values: Any, rounder: Any) -> tuple[Any, Any]:
+    """A limb of each value, and what is left of it."""
+    raised = values + rounder
+    limb = simd.reinterpret(raised, np.int64) - simd.reinterpret(rounder, np.int64)
+    return limb, values - (raised - rounder)
+
+
+@inline
 def _deposit(sums: Sums, values: Any, column: int, to: int, source: int) -> None:
     """Cut a vector of values into limbs, add them at `to`, and take them from `source`, if any."""
     limbs, at = sums.limbs, column
     while True:
-        rounder = simd.load(sums.grid, at, LANES)
-        limb = (values + rounder) - rounder
+        limb, values = _cut(values, simd.load(sums.grid, at, LANES))
         simd.store(limbs, to + at, simd.load(limbs, to + at, LANES) + limb)
         if source >= 0:
             simd.store(limbs, source + at, simd.load(limbs, source + at, LANES) - limb)
-        values, at = values - limb, at + sums.grid.shape[1]
-        if at >= sums.grid.size:
+        at += sums.grid.shape[1]
+        if at >= sums.grid.size or not simd.bits(values != 0):
             return
 
 
@@ -111,13 +119,12 @@ def _move_sparse(matrix: Sparse, row: int, weight: float, sums: Sums, move: Move
     stop = matrix.starts[row + 1]
     for at in range(matrix.starts[row], stop + 1):
         column = matrix.columns[at] if at < stop else matrix.n_columns
-        rest = matrix.values[at] * weight if at < stop else weight
+        rest = simd.splat(matrix.values[at] * weight if at < stop else weight, 1)
         for level in range(sums.grid.shape[0]):
-            limb = (rest + sums.grid[level, column]) - sums.grid[level, column]
-            sums.limbs[part, joined, level, column] += limb
+            limb, rest = _cut(rest, simd.splat(sums.grid[level, column], 1))
+            sums.limbs[part, joined, level, column] += limb[0]
             if left >= 0:
-                sums.limbs[part, left, level, column] -= limb
-            rest -= limb
+                sums.limbs[part, left, level, column] -= limb[0]
 
 
 _move = by_kind({Dense: _move_dense, Sparse: _move_sparse})
@@ -128,9 +135,8 @@ def move_rows(
     matrix: Matrix, weights: np.ndarray, sums: Sums, part: int, moves: np.ndarray, count: int
 ) -> None:
     """`moves` lists rows, the slots that they join, and those that they leave (or -1)."""
-    ahead = 1 + 256 // (matrix.n_columns + 16)
     for i in range(count):
-        prefetch_row(matrix, moves[0, min(i + ahead, count - 1)])
+        prefetch_ahead(matrix, moves[0], i, count)
         row, joined, left = moves[0, i], moves[1, i], moves[2, i]
         _move(matrix, row, weight_of(weights, row), sums, (part, joined, left))
         sums.changed[part, joined] = sums.changed[part, joined if left < 0 else left] = True
@@ -139,7 +145,7 @@ def move_rows(
 @inline
 def clear(sums: Sums, part: int) -> None:
     for at in range(_start_of(sums, part, 0), _start_of(sums, part + 1, 0), LANES):
-        simd.store(sums.limbs, at, simd.splat(0.0, LANES))
+        simd.store(sums.limbs, at, simd.splat(np.int64(0), LANES))
 
 
 @subroutine
@@ -157,27 +163,35 @@ def collect(sums: Sums, slot: int) -> bool:
                 simd.store(
                     sums.limbs, total + at, simd.load(sums.limbs, total + at, LANES) + change
                 )
-                simd.store(sums.limbs, source + at, simd.splat(0.0, LANES))
+                simd.store(sums.limbs, source + at, simd.splat(np.int64(0), LANES))
     return changed
+
+
+@inline
+def _total(sums: Sums, slot: int, column: int) -> tuple[Any, Any]:
+    """A vector of a cluster's totals, rounded, and what the rounding left out."""
+    first, high, low = _start_of(sums, 0, slot), simd.splat(0.0, LANES), simd.splat(0.0, LANES)
+    for at in range(column, sums.grid.size, sums.grid.shape[1]):
+        rounder, limb = simd.load(sums.grid, at, LANES), simd.load(sums.limbs, first + at, LANES)
+        unit = simd.reinterpret(simd.reinterpret(rounder, np.int64) + 1, np.float64) - rounder
+        near = simd.convert(limb, np.float64)
+        high, low = add_carefully(high, low, near * unit)
+        low += simd.convert(limb - simd.convert(near, np.int64), np.float64) * unit
+    return high, low
 
 
 @inline
 def mass_of(sums: Sums, slot: int, n_columns: int) -> float:
     """The summed weight of a cluster."""
-    mass = 0.0
-    for level in range(sums.grid.shape[0]):
-        mass += sums.limbs[0, slot, level, n_columns]
-    return mass
+    high, low = _total(sums, slot, n_columns & -LANES)
+    return (high + low)[n_columns % LANES]
 
 
 @inline
 def write_mean(sums: Sums, slot: int, mass: float, means: np.ndarray) -> None:
     """Divide a total by its mass, with a correction that makes the mean of equal rows exact."""
-    first, width = _start_of(sums, 0, slot), sums.grid.shape[1]
-    for column in range(0, width, LANES):
-        high, low = simd.load(sums.limbs, first + column, LANES), simd.splat(0.0, LANES)
-        for level in range(1, sums.grid.shape[0]):
-            low += simd.load(sums.limbs, first + level * width + column, LANES)
+    for column in range(0, sums.grid.shape[1], LANES):
+        high, low = _total(sums, slot, column)
         mean = (high + low) * (1 / mass)
         remainder = simd.exact_fma(mean, -mass, high) + low
         simd.store(means, slot * means.shape[1] + column, simd.exact_fma(remainder, 1 / mass, mean))

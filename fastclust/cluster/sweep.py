@@ -1,6 +1,6 @@
 """Giving each row of a block its nearest centre, exactly, with as few distances as possible.
 
-1. Loosen the bounds, and queue each row for the groups in reach.
+1. The caller loosens or forgets the bounds, which queues each row for the groups in reach.
 2. Screen each group's queue, keeping every row's two least keys. A key is a square's bits with a
    slot in the lowest of them, so that one comparison carries both.
 3. Decide each row's winner, and renew its bounds.
@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.jit import by_kind, inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.bounds import (
     Bounds,
     Queues,
     enqueue,
-    loosen,
     lower_at,
     new_queues,
     renew,
@@ -30,6 +29,10 @@ from fastclust.cluster.screens import (
     ROWS,
     STACK,
     Centers,
+    Direct,
+    InPlace,
+    Integer,
+    Scattered,
     Screen,
     measure,
     measure_two,
@@ -37,6 +40,7 @@ from fastclust.cluster.screens import (
     prefetch_points,
     sizes_of,
 )
+from fastclust.cluster.screens.in_place import measure_pair
 
 _NO_KEY = 0x7F800000  # infinity
 
@@ -74,10 +78,10 @@ def _slots_of(group: int, group_bits: int, centers: Centers) -> tuple[int, int]:
 
 
 @inline
-def _keys(squares: Any, slot: int, group_bits: int) -> Any:
-    """Squares to the panel at `slot`, each with its place in the group."""
+def _keys(squares: Any, slots: Any, group_bits: int) -> Any:
+    """Squares, each with its slot's place in the group."""
     place = (1 << group_bits) - 1
-    return (simd.reinterpret(squares, np.int32) & ~place) | (simd.lane_numbers() + (slot & place))
+    return (simd.reinterpret(squares, np.int32) & ~place) | (slots & place)
 
 
 @inline
@@ -86,24 +90,46 @@ def _square(key: Any) -> Any:
 
 
 @inline
-def _two_nearest(
-    screen: Screen, rows: Any, centers: Centers, group: int, bits: int, buffer: Any
-) -> Any:
-    """The least and second least key of each of `ROWS` rows in a group."""
-    low, high = _slots_of(group, bits, centers)
+def _keep_two(least: Any, second: Any, left: Any, right: Any) -> tuple[Any, Any]:
+    """Each lane's least and second least key, after two more."""
+    winner, loser = simd.minimum(left, right), simd.maximum(left, right)
+    second = simd.minimum(simd.minimum(second, loser), simd.maximum(least, winner))
+    return simd.minimum(least, winner), second
+
+
+def _by_panels(screen: Screen, rows: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    low, high, bits = group
     least = second = simd.splat(np.int32(_NO_KEY), STACK)
     if (high - low - 1) // WIDTH % 2 == 0:  # An odd panel goes first, and may be the only one.
-        least = _keys(measure(screen, rows, centers, low // WIDTH, buffer), low, bits)
+        squares = measure(screen, rows, centers, low // WIDTH, buffer)
+        least = _keys(squares, simd.lane_numbers() + low, bits)
         if high - low <= WIDTH:
             return simd.two_least(least, None)
         low += WIDTH
     for slot in range(low, high, 2 * WIDTH):
         left, right = measure_two(screen, rows, centers, slot // WIDTH, buffer)
-        for_left, for_right = _keys(left, slot, bits), _keys(right, slot + WIDTH, bits)
-        winner, loser = simd.minimum(for_left, for_right), simd.maximum(for_left, for_right)
-        second = simd.minimum(simd.minimum(second, loser), simd.maximum(least, winner))
-        least = simd.minimum(least, winner)
+        slots = simd.lane_numbers() + slot
+        least, second = _keep_two(
+            least, second, _keys(left, slots, bits), _keys(right, slots + WIDTH, bits)
+        )
     return simd.two_least(least, second)
+
+
+def _by_pairs(screen: InPlace, rows: Any, centers: Centers, group: Any, _buffer: Any) -> Any:
+    low, high, bits = group
+    least = second = simd.splat(np.int32(_NO_KEY), ROWS)
+    for slot in range(low, high, 2):
+        left, right = measure_pair(screen, rows, centers, slot)
+        least, second = _keep_two(
+            least, second, _keys(left, slot, bits), _keys(right, slot + 1, bits)
+        )
+    return least, second
+
+
+#: The least and second least key of each of `ROWS` rows in a group: its slots' range, and its bits.
+_two_nearest = by_kind(
+    dict.fromkeys((Direct, Integer, Scattered), _by_panels) | {InPlace: _by_pairs}
+)
 
 
 @subroutine
@@ -113,14 +139,16 @@ def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int,
     for group in range(queues.rows.shape[0]):
         first, end = take_queue(queues, group, start)
         scratch.cursors[group] = first
+        low, high = _slots_of(group, group_bits, centers)
         for at in range(first, end, ROWS):
             if fetched < scratch.previous.size:  # After that, most of the block is in the cache.
                 prefetch_points(screen, queues.rows, at, end)
             rows = simd.load_each(queues.rows, at, ROWS)
-            firsts, seconds = _two_nearest(screen, rows, centers, group, group_bits, scratch.buffer)
+            firsts, seconds = _two_nearest(
+                screen, rows, centers, (low, high, group_bits), scratch.buffer
+            )
             simd.store(scratch.firsts, at, firsts)
             simd.store(scratch.seconds, at, simd.minimum(seconds, _NO_KEY))
-        low, high = _slots_of(group, group_bits, centers)
         measured, fetched = measured + (end - first) * (high - low), fetched + end - first
     return measured
 
@@ -155,7 +183,7 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
     (n_tiles, start), bits, unsettled = tiles, bounds.group_bits, False
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
-        margins = margins_for(screen.frame, sizes_of(screen, row), largest, bits)
+        margins = margins_for(screen.frame, sizes_of(screen, row, largest), largest, bits)
         best, best_group, neighbour, outsider = _merge_groups(bounds, scratch, tile, margins)
         measured = best != _NO_KEY
         upper, limit = at_most(margins, _square(best))
@@ -210,17 +238,16 @@ def _settle(
 @inline
 def sweep(
     screen: Screen, matrix: Matrix, centers: Centers, bounds: Bounds, scratch: Scratch, block: Any
-) -> tuple[int, int]:
-    """Update the slots of a `block`: (start, stop, what to add to get the matrix's row).
+) -> int:
+    """Update the slots of a `block`: (start, tiles queued, what to add to get the matrix's row).
 
-    Returns how many tiles the queues list as measured, and how many distances that took.
+    Returns how many distances that took.
     """
-    start, stop, _ = block
+    start, n_tiles, _ = block
     sizes = simd.splat(np.float32(0))
     for slot in range(0, centers.sizes.size, WIDTH):
         sizes = simd.maximum(sizes, simd.load(centers.sizes, slot))
-    n_tiles = loosen(bounds, scratch.queues, start, stop)
     measured = _screen(screen, centers, scratch, bounds.group_bits, start)
     if _decide(screen, bounds, scratch, (n_tiles, start), simd.greatest(sizes)):
         _settle(screen, matrix, centers, bounds, scratch, block)
-    return n_tiles, measured
+    return measured

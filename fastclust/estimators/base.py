@@ -62,6 +62,7 @@ class CenterEstimator(
         self._n_init = self._count_restarts()
         with open_problem(
             rows,
+            self.n_clusters,
             sample_weight=sample_weight,
             metric=self.metric,
             max_iter=self.max_iter,

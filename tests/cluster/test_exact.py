@@ -83,6 +83,7 @@ def test_ties_go_to_the_lowest_index(d):
 
 HARD = {
     "far": lambda X, rng: X + 1e6,
+    "off centre": lambda X, rng: X + 500,
     "tight": lambda X, rng: X * 1e-3 + 1e3 * rng.integers(-2, 3, (len(X), 1)),
     "outlier": lambda X, rng: np.concatenate([X[1:], X[:1] * 1e17]),
     "scales": lambda X, rng: X * 10.0 ** rng.integers(-8, 8, X.shape[1]),
@@ -93,13 +94,13 @@ HARD = {
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("d", [2, 40])
+@pytest.mark.parametrize(("d", "k"), [(2, 50), (40, 50), (7, 2), (40, 2), (33, 3), (16, 7)])
 @pytest.mark.parametrize("kind", HARD)
-def test_every_label_is_the_truly_nearest_centre(kind, d, dtype):
+def test_every_label_is_the_truly_nearest_centre(kind, d, k, dtype):
     rng = np.random.default_rng(d)
     X = HARD[kind](rng.normal(size=(3000, d)), rng).astype(dtype)
     for max_iter in (2, 30):
-        result = fc.kmeans(X, 50, random_state=0, max_iter=max_iter, tol=0)
+        result = fc.kmeans(X, k, random_state=0, max_iter=max_iter, tol=0)
         squares = naive.squares(X, result.centers)
         assert result.centers.dtype == dtype
         np.testing.assert_array_equal(result.labels, squares.argmin(axis=1))
@@ -108,23 +109,62 @@ def test_every_label_is_the_truly_nearest_centre(kind, d, dtype):
         assert inertia(X, result.centers) == pytest.approx(result.inertia, rel=1e-12)
 
 
+@pytest.mark.parametrize("offset", [0, 300])
+@pytest.mark.parametrize("k", [2, 5, 40])
 @pytest.mark.parametrize("d", [2, 16, 17, 300])
-def test_rows_a_hair_from_a_boundary(d):
+def test_rows_a_hair_from_a_boundary(d, k, offset):
     rng = np.random.default_rng(d)
-    centers = rng.normal(size=(40, d))
-    a, b = centers[rng.integers(40, size=(2, 4000))]
+    centers = rng.normal(size=(k, d)) + offset
+    a, b = centers[rng.integers(k, size=(2, 4000))]
     X = (a + b) / 2 + (a - b) * 10.0 ** rng.uniform(-12, -2, (4000, 1))
     np.testing.assert_array_equal(fc.assign(X, centers), naive.assign(X, centers))
 
 
-@pytest.mark.parametrize("d", [3, 40])
-def test_rows_and_centres_far_beyond_the_rest(d):
+@pytest.mark.parametrize(("d", "k"), [(3, 30), (40, 30), (40, 5)])
+def test_rows_and_centres_far_beyond_the_rest(d, k):
     rng = np.random.default_rng(d)
-    X, centers = (rng.normal(size=(n, d)) for n in (5000, 30))
+    X, centers = (rng.normal(size=(n, d)) for n in (5000, k))
     X[1::97] *= 1e12
+    X[2::97] *= 1e45
     for far in (1, 1e12, 1e40):
-        centers[7] *= far
+        centers[3] *= far
         np.testing.assert_array_equal(fc.assign(X, centers), naive.assign(X, centers))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_rows_that_are_not_packed_are_still_checked(bad, dtype):
+    X = np.random.default_rng(0).normal(size=(5003, 21)).astype(dtype)
+    X[5002, 20] = bad
+    for call in (lambda: fc.assign(X, X[:3]), lambda: fc.kmeans(X, 2)):
+        with pytest.raises(ValueError, match="row 5002, column 20"):
+            call()
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset", "in_place"), [(1, 0, True), (1e-12, 0, False), (1, 1e6, False)]
+)
+def test_few_centres_screen_ordinary_rows_in_place(scale, offset, in_place):
+    X = np.random.default_rng(0).normal(size=(500, 20)) * scale + offset
+    assert np.shares_memory(Problem(X, 2).rows.screen.points, X) == in_place
+
+
+def test_a_square_that_overflows_in_place_is_measured_again():
+    X = np.random.default_rng(0).normal(size=(4000, 12))
+    X[1234] = 1e200
+    result = fc.kmeans(X, 2, init=X[[0, 1234]])
+    assert np.flatnonzero(result.labels).tolist() == [1234]
+    np.testing.assert_allclose(result.centers[0], np.delete(X, 1234, 0).mean(axis=0), rtol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_mean_of_equal_rows_is_that_row(seed, dtype):
+    rng = np.random.default_rng(seed)
+    points = (rng.normal(size=(9, 11)) * 10.0 ** rng.uniform(-4 * seed, 0, (9, 11))).astype(dtype)
+    result = fc.kmeans(points[rng.integers(9, size=20_000)], 9, init=points, tol=0)
+    np.testing.assert_array_equal(result.centers, points)
+    assert result.inertia == 0
 
 
 @pytest.mark.parametrize(("spread", "kind"), [(1, "Integer"), (1000, "Direct")])

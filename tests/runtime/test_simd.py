@@ -74,3 +74,20 @@ def test_partial_vectors_touch_only_their_lanes(step):
     out, table = np.full(4, 40, np.int32), np.arange(step * WIDTH, dtype=np.int32) * 10
     _round_some(np.array([-1.6, 0.4, 2.7]), 3, table, step, out)
     assert out.tolist() == [-2, 10 * step, 20 * step + 3, 40]
+
+
+@kernel
+def _row_totals(table, queue, column, count, out):
+    x = simd.load_rows(table, simd.load_each(queue, 0, 4), column, count)
+    sums, squares = simd.totals_of_each(x, x * x)
+    simd.store(out, 0, sums)
+    simd.store(out, 4, squares)
+    simd.store(out, 8, simd.total_of_each(x))
+
+
+@pytest.mark.parametrize("count", [1, WIDTH - 1, WIDTH, WIDTH + 5])
+def test_parts_of_chosen_rows_are_loaded_and_summed(count):
+    table, queue, out = rng.normal(size=(9, 3 + count)), np.int32([8, 0, 3, 3]), np.empty((3, 4))
+    _row_totals(table, queue, 3, count, out)
+    part = table[queue, 3 : 3 + WIDTH]
+    np.testing.assert_allclose(out, [part.sum(1), (part**2).sum(1), part.sum(1)])

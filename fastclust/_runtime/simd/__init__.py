@@ -34,12 +34,14 @@ from fastclust._runtime.simd.lanes import (
     splat,
     total,
     total_of_each,
+    totals_of_each,
     two_least,
 )
 from fastclust._runtime.simd.memory import (
     load,
     load_each,
     load_first,
+    load_rows,
     lookup,
     prefetch,
     spread,
@@ -70,6 +72,7 @@ __all__ = [
     "load",
     "load_each",
     "load_first",
+    "load_rows",
     "lookup",
     "lowest_bit",
     "maximum",
@@ -87,5 +90,6 @@ __all__ = [
     "store_first",
     "total",
     "total_of_each",
+    "totals_of_each",
     "two_least",
 ]

@@ -114,18 +114,35 @@ def _halves(builder: Any, parts: list[Any], run: int) -> list[tuple[Any, Any]]:
     return [(shuffle(builder, a, b, low), shuffle(builder, a, b, high)) for a, b in pairs]
 
 
+def _totals(context: Any, builder: Any, vector: Vector, values: Any) -> list[Any]:
+    add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
+    parts = [part for value in values for part in split(context, builder, value, vector, vector)]
+    for level in range(WIDTH.bit_length() - 1):
+        parts = [add(*pair) for pair in _halves(builder, parts, WIDTH >> level)]
+    return parts
+
+
 @operation
 def total_of_each(_typing: Any, vector: Any) -> Any:
     """The sum of every `WIDTH` lanes."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
-        parts, run = split(context, builder, args[0], vector, vector), WIDTH
-        while run > 1:
-            parts, run = [add(*pair) for pair in _halves(builder, parts, run)], run // 2
-        return join(builder, parts)
+        return join(builder, _totals(context, builder, vector, args))
 
     return Vector(vector.dtype, vector.count)(vector), lower
+
+
+@operation
+def totals_of_each(_typing: Any, first: Any, second: Any) -> Any:
+    """`total_of_each` of two vectors, which together fill the lanes better."""
+    result = types.UniTuple(Vector(first.dtype, first.count), 2)
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        parts, n = _totals(context, builder, first, args), first.count
+        halves = [shuffle(builder, parts[0], parts[-1], range(i, i + n)) for i in (0, n)]
+        return context.make_tuple(builder, result, [join(builder, [half]) for half in halves])
+
+    return result(first, second), lower
 
 
 @operation

@@ -55,17 +55,42 @@ class _Memory:
         first = self.builder.bitcast(start, vector.part_type().as_pointer())
         return [self.builder.gep(first, [_I64(i)]) for i in range(vector.count)]
 
-    def on_first_lanes(self, vector: Vector, whole: Emit, masked: Emit) -> None:
-        """Emit `whole(pointer)` if the third argument counts every lane, else the masked form."""
-        builder, count = self.builder, self.integer(2)
-        is_whole = builder.icmp_signed(">=", count, _I64(vector.width))
-        with builder.if_else(is_whole, likely=True) as (then, otherwise):
-            with then:
-                whole(self.parts(vector, _I64(vector.width))[0])
-            with otherwise:
+    def on_first_lanes(self, vector: Vector, starts: list[Any], count: Any, *emit: Emit) -> None:
+        """For the part at each of `starts`, emit ``whole(i, pointer)`` if `count` covers every
+        lane, or else ``masked(i, pointer, alignment, mask)``."""
+        builder, (whole, masked), kind = self.builder, emit, vector.part_type().as_pointer()
+        width = _I64(vector.width)
+        with builder.if_else(builder.icmp_signed(">=", count, width), likely=True) as (full, short):
+            with full:
+                for i, start in enumerate(starts):
+                    whole(i, builder.bitcast(self.address(start, width), kind))
+            with short:
                 limit = broadcast(builder, builder.trunc(count, I32), vector.width)
                 mask = builder.icmp_signed("<", indices(range(vector.width)), limit)
-                masked(self.parts(vector, count)[0], I32(self.alignment), mask)
+                for i, start in enumerate(starts):
+                    pointer = builder.bitcast(self.address(start, count), kind)
+                    masked(i, pointer, I32(self.alignment), mask)
+
+    def load_first(self, vector: Vector, starts: list[Any], count: Any) -> Any:
+        """A part from each of `starts`, of which only `count` lanes are read."""
+        builder, part = self.builder, vector.part_type()
+        name = f"llvm.masked.load.{suffix(part)}.p0"
+        loaded = [cgutils.alloca_once(builder, part) for _ in starts]
+        self.on_first_lanes(
+            vector,
+            starts,
+            count,
+            lambda i, at: builder.store(builder.load(at, align=self.alignment), loaded[i]),
+            lambda i, *at: builder.store(call(builder, name, part, *at, part(None)), loaded[i]),
+        )
+        return join(builder, [builder.load(each) for each in loaded])
+
+    def in_rows(self) -> list[Any]:
+        """The index of the column in the third argument, for each row in the second."""
+        builder, is_table = self.builder, self.types[0].ndim == 2
+        step = builder.extract_value(self.array.shape, 1) if is_table else _I64(1)
+        rows = cgutils.unpack_tuple(builder, self.args[1])
+        return [builder.add(builder.mul(row, step), self.integer(2)) for row in rows]
 
 
 def _vector_in(array: Any, lanes: Any = None) -> Vector | None:
@@ -109,16 +134,22 @@ def load_first(_typing: Any, array: Any, index: Any, count: Any, lanes: Any = No
         return None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory, part = _Memory(context, builder, signature, args), result.part_type()
-        name, loaded = f"llvm.masked.load.{suffix(part)}.p0", cgutils.alloca_once(builder, part)
-        memory.on_first_lanes(
-            result,
-            lambda pointer: builder.store(builder.load(pointer, align=memory.alignment), loaded),
-            lambda *place: builder.store(call(builder, name, part, *place, part(None)), loaded),
-        )
-        return join(builder, [builder.load(loaded)])
+        memory = _Memory(context, builder, signature, args)
+        return memory.load_first(result, [memory.integer(1)], memory.integer(2))
 
     return result(array, index, count, lanes or types.none), lower
+
+
+@operation
+def load_rows(_typing: Any, array: Any, rows: Any, column: Any, count: Any) -> Any:
+    """`load_first` from ``array[row, column]`` for each of a tuple of `rows`, as one vector."""
+    result = Vector(array.dtype, len(rows) * WIDTH)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory = _Memory(context, builder, signature, args)
+        return memory.load_first(result, memory.in_rows(), memory.integer(3))
+
+    return result(array, rows, column, count), lower
 
 
 @operation
@@ -132,8 +163,10 @@ def store_first(_typing: Any, array: Any, index: Any, count: Any, vector: Any) -
         name = f"llvm.masked.store.{suffix(part.type)}.p0"
         memory.on_first_lanes(
             vector,
-            lambda pointer: builder.store(part, pointer, align=memory.alignment),
-            lambda *place: call(builder, name, ir.VoidType(), part, *place),
+            [memory.integer(1)],
+            memory.integer(2),
+            lambda _, pointer: builder.store(part, pointer, align=memory.alignment),
+            lambda _, *place: call(builder, name, ir.VoidType(), part, *place),
         )
 
     return types.none(array, index, count, vector), lower
@@ -218,12 +251,9 @@ def spread_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
     """
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory, parts = _Memory(context, builder, signature, args), []
-        step = builder.extract_value(memory.array.shape, 1) if array.ndim == 2 else _I64(1)
-        for row in cgutils.unpack_tuple(builder, args[1]):
-            index = builder.add(builder.mul(row, step), memory.integer(2))
-            parts.append(broadcast(builder, builder.load(memory.address(index, _I64(1))), WIDTH))
-        return join(builder, parts)
+        memory = _Memory(context, builder, signature, args)
+        elements = [builder.load(memory.address(index, _I64(1))) for index in memory.in_rows()]
+        return join(builder, [broadcast(builder, element, WIDTH) for element in elements])
 
     return Vector(array.dtype, len(rows) * WIDTH)(array, rows, column), lower
 
@@ -235,10 +265,21 @@ def prefetch(_typing: Any, array: Any, index: Any, count: Any = None) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         memory = _Memory(context, builder, signature, args)
-        line, length = _I64(64 // memory.alignment), memory.integer(2) if given else _I64(1)
-        with cgutils.for_range_slice(builder, _I64(0), length, line) as (offset, _):
+        line = 64 // memory.alignment
+
+        def fetch(offset: Any) -> None:
             address = builder.gep(memory.array.data, [builder.add(memory.integer(1), offset)])
             pointer = builder.bitcast(address, cgutils.voidptr_t)
             call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+
+        if given and not isinstance(count, types.IntegerLiteral):
+            with cgutils.for_range_slice(builder, _I64(0), memory.integer(2), _I64(line)) as (
+                at,
+                _,
+            ):
+                fetch(at)
+        else:
+            for at in range(0, count.literal_value if given else 1, line):
+                fetch(_I64(at))
 
     return types.none(array, index, count if given else types.none), lower

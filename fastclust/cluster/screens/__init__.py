@@ -8,7 +8,7 @@ index, so those that bounds rule out cost nothing. Each kind has a module with t
   It returns their summed squared size, which is NaN or beyond `TRUSTED` if any is not finite.
 - ``place(screen, centers, slot, buffer)`` packs a centre whose exact value has been set.
 - ``measure(screen, rows, centers, panel, buffer)``: `WIDTH` squares for each of `ROWS` rows.
-- ``sizes_of(screen, row)``: bounds on the norms of the tile of `WIDTH` rows that starts at `row`.
+- ``sizes_of(screen, row, largest_center)``: bounds on the norms of the tile that starts at `row`.
 """
 
 from typing import Any
@@ -19,9 +19,10 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import by_kind, inline
 from fastclust._runtime.simd import REGISTERS, WIDTH, aligned
 from fastclust.cluster.matrix import Matrix, new_exact
-from fastclust.cluster.screens import direct, integer, scattered
+from fastclust.cluster.screens import direct, in_place, integer, scattered
 from fastclust.cluster.screens.direct import Direct
 from fastclust.cluster.screens.frame import ROWS, STACK, TRUSTED, TYPICAL, Centers, Frame, room_for
+from fastclust.cluster.screens.in_place import InPlace
 from fastclust.cluster.screens.integer import Integer
 from fastclust.cluster.screens.scattered import Scattered
 
@@ -33,13 +34,19 @@ __all__ = [
     "Centers",
     "Direct",
     "Frame",
+    "InPlace",
     "Integer",
     "Scattered",
 ]
 
-Screen = Direct | Integer | Scattered
+Screen = Direct | InPlace | Integer | Scattered
 
-_MODULES: dict[type, Any] = {Direct: direct, Integer: integer, Scattered: scattered}
+_MODULES: dict[type, Any] = {
+    Direct: direct,
+    InPlace: in_place,
+    Integer: integer,
+    Scattered: scattered,
+}
 
 pack = by_kind({kind: module.pack for kind, module in _MODULES.items()})
 place = by_kind({kind: module.place for kind, module in _MODULES.items()})
@@ -60,6 +67,13 @@ measure_two = by_kind(
 )
 
 
+#: ``from_row(screen, row)``: the screen of a block that was packed, to its start, from `row` on.
+from_row = by_kind(
+    dict.fromkeys(_MODULES, lambda screen, _row: screen)
+    | {InPlace: lambda screen, row: InPlace(screen.points[row:], screen.frame)}
+)
+
+
 def new_screen(
     kind: type, matrix: Matrix, offset: np.ndarray, scale: float, capacity: int
 ) -> Screen:
@@ -68,13 +82,16 @@ def new_screen(
 
 def words_of(screen: Screen) -> int:
     """The length of a packed centre, in units of four bytes."""
+    if isinstance(screen, InPlace):
+        return -(-screen.frame.n_columns // WIDTH) * WIDTH
     return screen.points.shape[1] if isinstance(screen, Integer) else screen.frame.n_columns
 
 
 def new_centers(screen: Screen, n_clusters: int) -> Centers:
     """Room for centres. The slots that pad the last panel are infinitely far away."""
     n_panels = -(-n_clusters // WIDTH)
-    panels = aligned((n_panels, words_of(screen), WIDTH), screen.points.dtype)
+    word = np.int32 if isinstance(screen, Integer) else np.float32
+    panels = aligned((n_panels, words_of(screen), WIDTH), word)
     sizes, norms = np.zeros(n_panels * WIDTH, np.float32), np.zeros(n_panels * WIDTH, np.float32)
     norms[n_clusters:] = np.inf
     exact = new_exact(n_clusters, screen.frame.n_columns, sparse=isinstance(screen, Scattered))
@@ -88,10 +105,23 @@ def new_buffer(screen: Screen) -> np.ndarray:
 
 
 @inline
-def prefetch_points(screen: Screen, queue: np.ndarray, at: int, end: int) -> None:
+def _prefetch_queued(screen: Screen, queue: np.ndarray, at: int, end: int) -> None:
     """Start fetching dense rows from further down a queue, unless they are very short."""
     n_words = screen.points.shape[-1]
     if screen.points.ndim == 2 and n_words > 4 and at + 3 * ROWS <= end:
         for i in range(ROWS):
             row = simd.load_each(queue, at + 2 * ROWS + i, 1)[0]
             simd.prefetch(screen.points, row * n_words, n_words + 12)
+
+
+def _prefetch_scattered(screen: InPlace, queue: np.ndarray, at: int, end: int) -> None:
+    if at + 3 * ROWS <= end and not in_place.in_sequence(
+        simd.load_each(queue, at + 2 * ROWS, ROWS)
+    ):
+        _prefetch_queued(screen, queue, at, end)
+
+
+#: ``prefetch_points(screen, queue, at, end)``, for the rows that `measure` will not fetch itself.
+prefetch_points = by_kind(
+    dict.fromkeys(_MODULES, _prefetch_queued) | {InPlace: _prefetch_scattered}
+)

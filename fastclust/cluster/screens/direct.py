@@ -59,5 +59,5 @@ def measure(screen: Direct, rows: Any, centers: Centers, panel: int, _buffer: An
     return total
 
 
-def sizes_of(screen: Direct, row: int) -> Any:
+def sizes_of(screen: Direct, row: int, _largest_center: float) -> Any:
     return simd.splat(screen.sizes[row // WIDTH])

@@ -105,7 +105,7 @@ def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> N
 
 @inline
 def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any) -> Any:
-    factor = simd.load(centers.sizes, panel * WIDTH) * (-2 / _NORM**2)
+    factor = simd.load(centers.sizes, panel * WIDTH) * (-2 / (_NORM * _NORM))
     norms = summed_norms(screen, rows, centers, panel)
     return simd.fma(
         simd.convert(dots, np.float32) * factor, simd.spread_rows(screen.sizes, rows, 0), norms
@@ -134,5 +134,5 @@ def measure_two(screen: Integer, rows: Any, centers: Centers, panel: int, _buffe
     )
 
 
-def sizes_of(screen: Any, row: int) -> Any:
+def sizes_of(screen: Any, row: int, _largest_center: float) -> Any:
     return simd.load(screen.sizes, row)

@@ -1,0 +1,94 @@
+"""Float32 differences of the rows where they lie: best for a few centres, since nothing is packed.
+
+Lanes run along a row, not across a panel, so no lane measures a centre that is not there. Values
+are neither shifted nor scaled, which suits those of ordinary size near the origin.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import inline
+from fastclust._runtime.simd import WIDTH
+from fastclust.cluster.matrix import Dense
+from fastclust.cluster.screens.frame import CLIP, ROUNDING, ROWS, STACK, Centers, Frame, new_frame
+
+_AHEAD = 1024  # values, for prefetching
+_MOST = CLIP**2
+_EACH_ROW = tuple(range(ROWS))
+
+
+class InPlace(NamedTuple):
+    points: np.ndarray  # the matrix's own values
+    frame: Frame
+
+
+def new(matrix: Dense, offset: np.ndarray, _scale: float, _capacity: int) -> InPlace:
+    errors = (1.01 * ROUNDING, 0.0, (matrix.n_columns // WIDTH + 16) * ROUNDING)
+    return InPlace(matrix.values, new_frame(matrix, offset, 1.0, errors))
+
+
+def pack(_screen: InPlace, _matrix: Dense, _rows: Any, _to: int, _buffer: Any) -> float:
+    return 0.0
+
+
+def place(screen: InPlace, centers: Centers, slot: int, _buffer: Any) -> None:
+    """A panel holds its centres one after another."""
+    d, squares = screen.points.shape[1], simd.splat(np.float32(0))
+    for column in range(0, d, WIDTH):
+        exact = simd.load_first(centers.exact, slot * centers.exact.shape[1] + column, d - column)
+        center = simd.maximum(-CLIP, simd.minimum(CLIP, simd.convert(exact, np.float32)))
+        simd.store(centers.panels, slot * centers.panels.shape[1] + column, center)
+        squares = simd.fma(center, center, squares)
+    centers.sizes[slot] = np.sqrt(simd.total(squares))
+
+
+@inline
+def in_sequence(rows: Any) -> bool:
+    """Whether a queue is so full that the next rows are worth fetching without a look at it."""
+    return rows[ROWS - 1] - rows[0] == ROWS - 1
+
+
+@inline
+def _gaps(screen: InPlace, rows: Any, centers: Centers, slot: int, column: int, count: int) -> Any:
+    x = simd.convert(simd.load_rows(screen.points, rows, column, count), np.float32)
+    at, step = slot * centers.panels.shape[1] + column, centers.panels.shape[1]
+    return x - simd.load(centers.panels, at), x - simd.load(centers.panels, at + step)
+
+
+@inline
+def measure_pair(screen: InPlace, rows: Any, centers: Centers, slot: int) -> tuple[Any, Any]:
+    """The squares of `ROWS` rows to the centre in an even slot, and to the next."""
+    last = centers.panels.shape[1] - WIDTH
+    d, fetch = screen.points.shape[1], slot == 0 and in_sequence(rows)
+    ahead = (rows[ROWS - 1] + 1) * d + _AHEAD
+    if fetch:
+        simd.prefetch(screen.points, ahead + last * ROWS, (d - last) * ROWS)
+    left, right = _gaps(screen, rows, centers, slot, last, d - last)
+    left, right = left * left, right * right
+    for column in range(0, last, WIDTH):
+        if fetch:
+            simd.prefetch(screen.points, ahead + column * ROWS, STACK)
+        to_left, to_right = _gaps(screen, rows, centers, slot, column, WIDTH)
+        left, right = simd.fma(to_left, to_left, left), simd.fma(to_right, to_right, right)
+    for_left, for_right = simd.totals_of_each(left, right)
+    padding = simd.load(centers.norms, slot + 1, 1)[0]  # zero, or infinite
+    return simd.minimum(for_left, _MOST), simd.minimum(for_right, _MOST) + padding
+
+
+def measure(screen: InPlace, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
+    squares, first = simd.splat(np.float32(np.inf), STACK), panel * WIDTH
+    for lane in range(0, min(WIDTH, centers.exact.shape[0] - first), 2):
+        left, right = measure_pair(screen, rows, centers, first + lane)
+        simd.store(buffer, 0, left)
+        simd.store(buffer, ROWS, right)
+        for side in range(2):
+            each = simd.spread_rows(buffer, _EACH_ROW, side * ROWS)
+            squares = simd.select(simd.lane_numbers() == lane + side, each, squares)
+    return squares
+
+
+def sizes_of(_screen: InPlace, _row: int, largest_center: float) -> Any:
+    """A row is no larger than a centre plus their distance, whose share is the `relative` error."""
+    return simd.splat(np.float32(largest_center))
