@@ -62,6 +62,15 @@ def _increment(_typing: Any, team: Any, index: Any) -> Any:
 
 
 @operation
+def _exchange(_typing: Any, locks: Any, index: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        counter = _counter(context, builder, signature, args)
+        return builder.atomic_rmw("xchg", counter, args[2], "acq_rel")
+
+    return types.int64(locks, types.intp, types.int64), lower
+
+
+@operation
 def _wait(_typing: Any, long: Any) -> Any:
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
         if IS_X86:
@@ -83,6 +92,27 @@ def cancelled(team: np.ndarray) -> bool:
     return _read(team, _CANCELLED) != 0
 
 
+@inline
+def lock(locks: np.ndarray, index: int) -> None:
+    """Wait for one of an array of locks, which are zero when free. Take several in rising order."""
+    spins = 0
+    while _exchange(locks, index, 1):
+        spins += 1
+        _wait(spins > _SPINS_BEFORE_YIELD)
+
+
+@inline
+def unlock(locks: np.ndarray, index: int) -> None:
+    _exchange(locks, index, 0)
+
+
+@inline
+def share_of(team: np.ndarray, member: int, n_items: int) -> range:
+    """A member's own share of a stage's items."""
+    size = (team.size - _CLAIMS) // _LINE
+    return range(member * n_items // size, (member + 1) * n_items // size)
+
+
 @subroutine
 def _claim(team: np.ndarray, member: int, n_items: int) -> int:
     size = (team.size - _CLAIMS) // _LINE
@@ -90,8 +120,8 @@ def _claim(team: np.ndarray, member: int, n_items: int) -> int:
         return -1
     for turn in range(member, member + size):
         owner = turn if turn < size else turn - size
-        start, stop = owner * n_items // size, (owner + 1) * n_items // size
-        counter = _CLAIMS + _LINE * owner
+        share, counter = share_of(team, owner, n_items), _CLAIMS + _LINE * owner
+        start, stop = share.start, share.stop
         if start + _read(team, counter) < stop:
             item = start + _increment(team, counter)
             if item < stop:

@@ -7,7 +7,7 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel, subroutine
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import claims, meet, ticks
+from fastclust._runtime.team import claims, meet, share_of, ticks
 from fastclust.cluster.bounds import Bounds, forget, loosen, note_drifts
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import LANES, Matrix, distance_in_parts, squared_norm, weight_of
@@ -20,6 +20,7 @@ from fastclust.cluster.sweep import Scratch, sweep
 INERTIA_BLOCK = 1024
 #: What a member's `tally` counts: the ticks of two phases, and distances measured and possible.
 ASSIGNMENT, UPDATE, MEASURED, POSSIBLE = range(4)
+_AIMED_VALUES = 8192  # in one claim
 
 
 class Rows(NamedTuple):
@@ -125,8 +126,6 @@ def assign_rows(
     first, last = stage
     scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.previous.size
     note_drifts(bounds, scratch.queues)
-    if first:
-        clear(sums, member.number)
     for block in claims(member.team, member.number, (n_rows + size - 1) // size):
         start, stop, began = block * size, min((block + 1) * size, n_rows), ticks()
         if first:
@@ -168,15 +167,16 @@ def aim(rows: Rows, centers: Centers, update: Update, slot: int) -> None:
 
 
 @inline
-def _begin(centers: Centers, update: Update, batch: Batch, restart: int) -> None:
+def _begin(centers: Centers, update: Update, batch: Batch, restart: int, member: Member) -> None:
     k, d = batch.centers.shape[1:]
-    for slot in range(k):
+    for slot in share_of(member.team, member.number, k):
         index = centers.numbers[slot] = batch.orders[restart, slot]
         for column in range(0, d, LANES):
             at = (restart * k + index) * d + column
             start = simd.convert(simd.load_first(batch.centers, at, d - column, LANES), np.float64)
             simd.store(update.targets, slot * update.targets.shape[1] + column, start)
         update.shifts[slot], update.masses[slot] = np.inf, 0
+        clear(update.sums, slot)
 
 
 @subroutine
@@ -218,9 +218,9 @@ def _finish(rows: Rows, centers: Centers, slots: np.ndarray, best: Best, member:
 
 
 @inline
-def _record(centers: Centers, batch: Batch, restart: int) -> None:
+def _record(centers: Centers, batch: Batch, restart: int, member: Member) -> None:
     k, d = batch.centers.shape[1:]
-    for slot in range(k):
+    for slot in share_of(member.team, member.number, k):
         for column in range(0, d, LANES):
             center = simd.load(centers.exact, slot * centers.exact.shape[1] + column, LANES)
             at = (restart * k + centers.numbers[slot]) * d + column
@@ -247,8 +247,8 @@ def lloyd(
     restart, iteration, stuck = resume
     resumed = iteration > 0
     while restart < batch.inertia.size:
-        if iteration == 0 and member.number == 0:
-            _begin(centers, update, batch, restart)
+        if iteration == 0:
+            _begin(centers, update, batch, restart, member)
         if not meet(team):
             break
         shift, lightest = 0.0, np.inf
@@ -273,11 +273,12 @@ def lloyd(
             inertia = _finish(rows, centers, bounds.slots, best, member)
             if member.number == 0:
                 batch.inertia[restart], batch.n_iter[restart] = inertia, iteration
-                _record(centers, batch, restart)
+            _record(centers, batch, restart, member)
             restart, iteration = restart + 1, 0
         else:
-            for panel in claims(team, member.number, centers.panels.shape[0]):
-                for slot in range(panel * WIDTH, min((panel + 1) * WIDTH, k)):
+            grain = min(WIDTH, 1 + _AIMED_VALUES // rows.matrix.n_columns)
+            for part in claims(team, member.number, (k + grain - 1) // grain):
+                for slot in range(part * grain, min((part + 1) * grain, k)):
                     aim(rows, centers, update, slot)
             iteration += 1
         member.tally[ASSIGNMENT if last else UPDATE] += ticks() - began

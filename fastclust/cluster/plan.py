@@ -72,9 +72,9 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     n_bytes = shape.n_values * shape.itemsize
 
     # Threads share a restart when its rows outgrow their caches, or restarts are too few to go
-    # round. Each member keeps sums of its own, which must not outgrow the data.
+    # round. With few clusters each member has sums of its own, which must not outgrow the data.
     n_threads = max(1, min(n_threads, int(cycles * n_init / _CYCLES_PER_THREAD)))
-    room = max(2, max(n_bytes, 2**26) / (16 * n_clusters * shape.n_columns))
+    room = max(2, n_clusters // 2, max(n_bytes, 2**26) / (16 * n_clusters * shape.n_columns))
     team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64, room)))
     if n_init >= 2 * n_threads and n * (words + 4) < 2**20:
         team_size = 1

@@ -14,6 +14,7 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import by_kind, inline, kernel, subroutine
 from fastclust._runtime.simd import aligned
+from fastclust._runtime.team import lock, unlock
 from fastclust.cluster.matrix import (
     LANES,
     Dense,
@@ -27,17 +28,23 @@ from fastclust.cluster.matrix import (
 from fastclust.cluster.packing import Survey
 
 _USUAL_LIMBS = 4
+_MOST_PRIVATE_BYTES = 2**23
+_CLUSTERS_PER_THREAD = 2  # with fewer, threads would mostly wait for each other's locks
 _FINEST = -1074  # the exponent of the least float64
 
 Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it leaves
 
 
 class Sums(NamedTuple):
-    """Part 0 holds the totals; each other thread gathers an iteration's changes in its own part."""
+    """Part 0 holds the totals; each other thread gathers an iteration's changes in its own part.
+
+    Large sums have only the one part, and a lock for each cluster.
+    """
 
     limbs: np.ndarray  # (parts, clusters, limbs, padded columns) int64
     changed: np.ndarray  # (parts, at least clusters)
     grid: np.ndarray  # (limbs, padded columns): added to a value, it ends in that value's limb
+    locks: np.ndarray  # empty unless the part is shared
 
 
 def grid_for(survey: Survey, n_rows: int, dtype: np.dtype, lightest: float) -> np.ndarray:
@@ -69,9 +76,13 @@ def _fill_grid(
     return n_limbs
 
 
-def new_sums(grid: np.ndarray, n_clusters: int, n_parts: int) -> Sums:
+def new_sums(grid: np.ndarray, n_clusters: int, n_threads: int) -> Sums:
+    large = (n_threads - 1) * n_clusters * grid.nbytes > _MOST_PRIVATE_BYTES
+    shared = large and 1 < n_threads <= n_clusters // _CLUSTERS_PER_THREAD
+    n_parts = 1 if shared else n_threads
     limbs = aligned((n_parts, n_clusters, *grid.shape), np.int64)
-    return Sums(limbs, np.zeros((n_parts, n_clusters + 64), np.bool_), grid)
+    changed = np.zeros((n_parts, n_clusters + 64), np.bool_)
+    return Sums(limbs, changed, grid, np.zeros(n_clusters * shared, np.int64))
 
 
 @inline
@@ -130,21 +141,41 @@ def _move_sparse(matrix: Sparse, row: int, weight: float, sums: Sums, move: Move
 _move = by_kind({Dense: _move_dense, Sparse: _move_sparse})
 
 
+@inline
+def _lock_both(locks: np.ndarray, low: int, high: int) -> None:
+    if 0 <= low < high:
+        lock(locks, low)
+    lock(locks, high)
+
+
+@inline
+def _unlock_both(locks: np.ndarray, joined: int, left: int) -> None:
+    unlock(locks, joined)
+    if left >= 0 and left != joined:
+        unlock(locks, left)
+
+
 @subroutine
 def move_rows(
-    matrix: Matrix, weights: np.ndarray, sums: Sums, part: int, moves: np.ndarray, count: int
+    matrix: Matrix, weights: np.ndarray, sums: Sums, member: int, moves: np.ndarray, count: int
 ) -> None:
     """`moves` lists rows, the slots that they join, and those that they leave (or -1)."""
+    part = 0 if sums.locks.size else member
     for i in range(count):
         prefetch_ahead(matrix, moves[0], i, count)
         row, joined, left = moves[0, i], moves[1, i], moves[2, i]
+        if sums.locks.size:
+            _lock_both(sums.locks, min(joined, left), max(joined, left))
         _move(matrix, row, weight_of(weights, row), sums, (part, joined, left))
+        if sums.locks.size:
+            _unlock_both(sums.locks, joined, left)
         sums.changed[part, joined] = sums.changed[part, joined if left < 0 else left] = True
 
 
 @inline
-def clear(sums: Sums, part: int) -> None:
-    for at in range(_start_of(sums, part, 0), _start_of(sums, part + 1, 0), LANES):
+def clear(sums: Sums, slot: int) -> None:
+    """Empty a cluster's total. The other parts are emptied as they are collected."""
+    for at in range(_start_of(sums, 0, slot), _start_of(sums, 0, slot + 1), LANES):
         simd.store(sums.limbs, at, simd.splat(np.int64(0), LANES))
 
 
