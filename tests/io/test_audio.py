@@ -120,3 +120,11 @@ def test_a_long_mp3_has_no_glitch_between_blocks(tmp_path):
     path = tmp_path / "long.mp3"
     soundfile.write(path, 0.3 * np.sin(np.arange(1_200_000) / 9), 44100)
     np.testing.assert_allclose(fc.read_audio(path)[0], soundfile.read(path)[0], atol=1e-6)
+
+
+@pytest.mark.parametrize("container", ["WAV", "FLAC", "AIFF"])
+def test_every_16_bit_value_is_scaled_as_libsndfile_does(tmp_path, container):
+    path = tmp_path / f"ramp.{container.lower()}"
+    soundfile.write(path, np.arange(-(2**15), 2**15, dtype=np.int16), 8000, "PCM_16")
+    expected = soundfile.read(path, dtype="float32")[0]
+    np.testing.assert_array_equal(fc.read_audio(path)[0], expected, strict=True)
