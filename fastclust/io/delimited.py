@@ -22,6 +22,7 @@ MAX_LINE_CHARACTERS = 64 << 20
 _MAX_CELLS_PER_BYTE = 100
 _HEAD_CHARACTERS = 16_000
 _HEAD_MIN_ROWS = 12
+_WIDE = 100  # columns
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?\s*')
 _ARCHIVE_NAME = re.compile(r"_(TRAIN|TEST)(?i:(\.tsv|\.txt)?(\.gz)?)$")
 _MAX_CLASS = 1000
@@ -37,7 +38,8 @@ def read_delimited(path: FilePath, options: ReadOptions) -> Sheet:
         header = find_header(rows, options, loose=separator == " ")
         body = [[cell.strip() for cell in row] for row in rows[header.start :] if any(row)]
         decimal = options.decimal or _find_decimal(body, separator, rows, header)
-        dialect = _dialect(lines, body, header, separator, decimal)
+        blanks = len(body) < len(rows) - header.start or _ends_blank(stream)
+        dialect = _dialect(lines, body, header, (separator, decimal), blanks)
         width = max([header.width, *map(len, body)])
         grid = _parse(path, stream, dialect, width, options) if width <= header.width + 1 else None
         if grid is None:
@@ -74,6 +76,12 @@ def _refuse_nul(stream: TextIO, encoding: str) -> None:
             f"line {number} holds a NUL byte, so this is not plain text; "
             "if it is UTF-16, use --encoding utf-16"
         )
+
+
+def _ends_blank(stream: TextIO) -> bool:
+    size = stream.buffer.seek(0, os.SEEK_END)
+    stream.buffer.seek(max(size - 3, 0))
+    return stream.buffer.read().endswith((b"\n\n", b"\n\r\n"))
 
 
 def _head(stream: TextIO) -> list[str]:
@@ -156,14 +164,19 @@ class _Dialect(NamedTuple):
 
     settings: dict[str, Any]
     worded: set[int]  # The columns in which "NA" is a word like any other.
+    gaps_by_column: bool  # False until a worded column may have one: it slows a wide table.
 
-    def gaps(self, width: int) -> dict[int, Any]:
+    def gaps(self, width: int) -> Any:
+        if not self.gaps_by_column:
+            return spelling.COMMON_GAPS
         return {at: [""] if at in self.worded else spelling.COMMON_GAPS for at in range(width)}
 
 
 def _dialect(
-    lines: list[str], body: list[list[str]], header: Header, separator: str, decimal: str | None
+    lines: list[str], body: list[list[str]], header: Header, marks: Any, blanks: bool
 ) -> _Dialect:
+    """`marks` are the separator and the decimal mark; `blanks`, whether empty rows were seen."""
+    separator, decimal = marks
     columns = list(zip_longest(*body[:50], fillvalue=""))
     names = (header.names or [])[: len(columns)]
     worded = {at for at, column in enumerate(columns) if not spelling.holds_numbers(column)}
@@ -180,7 +193,9 @@ def _dialect(
         "dtype": {at: str for at in worded if any(map(spelling.is_number, columns[at]))} or None,
     }
     # With its first cell kept as a word, a row of "NaN" is not taken for an empty row.
-    return _Dialect(settings, worded | {0})
+    worded.add(0)
+    gapped = any(spelling.is_gap(cell) for at in worded for cell in columns[at]) if body else True
+    return _Dialect(settings, worded, gapped or blanks or len(columns) < _WIDE)
 
 
 def _parse(
@@ -192,7 +207,7 @@ def _parse(
     source = stream if is_gzipped(path) or options.encoding != "utf-8" else os.path.abspath(path)
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            return pd.read_csv(
+            grid = pd.read_csv(
                 source,
                 header=None,
                 names=range(width),
@@ -211,6 +226,9 @@ def _parse(
             slower = dialect._replace(settings=dialect.settings | {"engine": "python"})
             return _parse(path, stream, slower, width, options)
         return None
+    if not dialect.gaps_by_column and any(grid[at].hasnans for at in dialect.worded):
+        return _parse(path, stream, dialect._replace(gaps_by_column=True), width, options)
+    return grid
 
 
 def _measure(stream: TextIO, separator: str, start: int) -> int:

@@ -12,6 +12,7 @@ from fastclust.io.text import shorten
 
 _STEP_PREFIXES = {"t", "time", "step", "frame", "att", "day", "week", "month", "hour"}
 _MIN_STEPS = 8
+_TOP_ROWS = 200
 
 
 def series_layout(sheet: Sheet) -> str:
@@ -21,7 +22,7 @@ def series_layout(sheet: Sheet) -> str:
     roles = assign_roles(sheet, "long")
     prefix = _step_prefix(sheet, roles.features) if len(roles.features) >= 3 else None
     keys = series_keys(sheet, roles)
-    shared = bool(keys) and sheet.cells.duplicated(keys).any()
+    shared = bool(keys) and _share_keys(sheet, keys)
     if not keys and prefix not in _STEP_PREFIXES and _is_in_blocks(sheet, roles):
         return "blocks"
     if roles.times and (shared or prefix is None):
@@ -75,6 +76,11 @@ def _is_long(sheet: Sheet) -> bool:
         return False
     # A mere category is told from an id by the clock that all series share.
     return roles.guessed.isdisjoint(keys) or repeats(cells[roles.times[-1]])
+
+
+def _share_keys(sheet: Sheet, keys: list[str]) -> bool:
+    """Whether any two rows do, which the top of the sheet mostly shows."""
+    return any(rows.duplicated(keys).any() for rows in (sheet.cells[:_TOP_ROWS], sheet.cells))
 
 
 def _is_grouped(sheet: Sheet, keys: list[str]) -> bool:

@@ -31,10 +31,17 @@ class Evidence:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
         self.numeric = set(sheet.numeric)
-        self.sample = sheet.cells.iloc[:: max(1, len(sheet.cells) // _SAMPLE_ROWS)]
+        self._amounts: dict[str, np.ndarray] = {}
+        step = len(sheet.cells) // _SAMPLE_ROWS
+        self.sample = sheet.cells.iloc[::step] if step > 1 else sheet.cells
 
     def amounts(self, name: str) -> np.ndarray:
         """The finite numbers in a sample of a column."""
+        if name not in self._amounts:
+            self._amounts[name] = self._read_amounts(name)
+        return self._amounts[name]
+
+    def _read_amounts(self, name: str) -> np.ndarray:
         column, point = self.sample[name], self.sheet.decimal or "."
         if name in self.sheet.typed:
             values = column.to_numpy(float, na_value=np.nan)
@@ -47,7 +54,7 @@ class Evidence:
         if name not in self.numeric:
             return True
         values = self.amounts(name)
-        return len(values) > 0 and not np.any(values % 1)
+        return len(values) > 0 and bool((values == np.rint(values)).all())
 
     def has_classes(self, name: str) -> bool:
         return self.sample[name].nunique() > 1 and repeats(self.sample[name])

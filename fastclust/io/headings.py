@@ -51,12 +51,13 @@ def names_row_index(heading: str) -> bool:
 
 
 def names_id(heading: str) -> bool:
-    words = _words(heading)
-    if not words or names_label(heading) or time_rank(heading) is not None:
+    if not (words := _words(heading)):
         return False
     serial = len(words) == 2 and words[0] in _MAYBE_IDS and words[1] in _SERIAL_WORDS
     glued = len(words) == 1 and words[0].endswith("id") and words[0][:-2] in _MAYBE_IDS
-    return serial or glued or words[0] in _ID_WORDS or words[-1] in _ID_WORDS
+    if not (serial or glued or words[0] in _ID_WORDS or words[-1] in _ID_WORDS):
+        return False
+    return not names_label(heading) and time_rank(heading) is None
 
 
 def may_name_id(heading: str) -> bool:

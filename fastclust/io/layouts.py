@@ -64,7 +64,7 @@ def from_long(sheet: Sheet) -> SeriesSet:
         )
     order, times = _frame_order(sheet, roles.times, owner, ids)
     series, notes = mend_series(
-        sheet.matrix(roles.features)[order],
+        _in_order(sheet.matrix(roles.features), order),
         np.bincount(owner),
         sheet.options.missing,
         lambda row, channel: (
@@ -95,10 +95,13 @@ def series_keys(sheet: Sheet, roles: Roles) -> list[str]:
     if sheet.options.id_column is not None:
         return roles.ids[: np.size(sheet.options.id_column)]
     cells = sheet.cells
-    counts = {name: cells[name].nunique() for name in roles.ids if name not in roles.row_indexes}
+    candidates = [name for name in roles.ids if name not in roles.row_indexes]
+    if len(candidates) < 2:
+        return candidates
+    counts = {name: cells[name].nunique() for name in candidates}
     shared = [name for name in counts if counts[name] < cells[name].count()]
     if len(shared) < 2:
-        return shared or list(counts)[:1]
+        return shared or candidates[:1]
     finest = max(shared, key=counts.__getitem__)
     return [finest] if len(cells[shared].drop_duplicates()) == counts[finest] else shared
 
@@ -133,6 +136,10 @@ def _frame_order(
     return order, times[0][order] if len(times) == 1 else None
 
 
+def _in_order(values: np.ndarray, order: np.ndarray) -> np.ndarray:
+    return values.copy() if (order[1:] > order[:-1]).all() else values[order]
+
+
 def _times(sheet: Sheet, name: str) -> np.ndarray:
     return as_times(
         sheet.cells[name], lambda row: sheet.place(row, name), sheet.options.date_format
@@ -147,11 +154,13 @@ def _series_labels(
         return None
     column = sheet.cells[roles.label]
     rows = np.flatnonzero(column.notna())
-    names = as_names(column.iloc[rows])
-    labelled, firsts = np.unique(owner[rows], return_index=True)
+    names = as_names(column if len(rows) == len(column) else column.iloc[rows])
+    owners, firsts = owner[rows], np.full(len(ids), len(rows))
+    np.minimum.at(firsts, owners, np.arange(len(rows)))
+    labelled = firsts < len(rows)
     per_series = np.full(len(ids), "", object)
-    per_series[labelled] = names[firsts]
-    differs = per_series[owner[rows]] != names
+    per_series[labelled] = names[firsts[labelled]]
+    differs = names[firsts[owners]] != names
     if not differs.any():
         return as_labels(per_series)
     if roles.label in roles.guessed:

@@ -38,11 +38,15 @@ class Sheet:
 
     @cached_property
     def names(self) -> list[str]:
-        return list(self.cells.columns)
+        return self.cells.columns.tolist()
+
+    @cached_property
+    def dtypes(self) -> dict[str, Any]:
+        return dict(zip(self.names, self.cells.dtypes.tolist(), strict=True))
 
     @cached_property
     def empty_columns(self) -> set[str]:
-        top_is_blank = self.cells.iloc[:1].isna().to_numpy().all(axis=0)
+        top_is_blank = pd.isna(self.cells.iloc[0].to_numpy())
         if not top_is_blank.any():
             return set()
         blank = self.cells.loc[:, top_is_blank].isna().all()
@@ -51,7 +55,7 @@ class Sheet:
     @cached_property
     def typed(self) -> set[str]:
         """The columns that the parser or the format already gives as numbers."""
-        return {name for name, dtype in self.cells.dtypes.items() if dtype.kind in "iuf"}
+        return {name for name, dtype in self.dtypes.items() if dtype.kind in "iuf"}
 
     @cached_property
     def numeric(self) -> list[str]:
@@ -82,8 +86,9 @@ class Sheet:
             chosen = chosen.copy(deep=False)
             for name in spelled:
                 chosen[name] = self._parse(name)
-        single = all(dtype == np.float32 for dtype in chosen.dtypes)
-        if not all(isinstance(dtype, np.dtype) for dtype in chosen.dtypes):
+        dtypes = set(chosen.dtypes.tolist() if spelled else map(self.dtypes.get, names))
+        single = dtypes <= {np.dtype(np.float32)}
+        if not all(isinstance(dtype, np.dtype) for dtype in dtypes):
             chosen = chosen.astype(np.float64)  # Nullable columns give NaN only this way.
         return chosen.to_numpy(np.float32 if single else np.float64)
 
@@ -160,11 +165,13 @@ def from_grid(grid: pd.DataFrame, header: Header, options: ReadOptions, **found:
     """The table in the cells below a header, without empty rows, remarks, headers or totals."""
     grid.columns = _unique_names(header.names, grid.shape[1])
     grid.index = pd.RangeIndex(header.start + 1, header.start + 1 + len(grid))
-    unwanted = _empty_rows(grid)
+    kinds = [dtype.kind for dtype in grid.dtypes.tolist()]
+    unwanted = _empty_rows(grid, kinds)
     if options.ignore_rows:
         unwanted |= grid.index.isin(options.ignore_rows)
-    unwanted |= _remarks(grid) | _repeated_names(grid, header.names or [])
-    cells = _without(grid, unwanted)
+    if "O" in kinds:
+        unwanted |= _remarks(grid) | _repeated_names(grid, header.names or [], kinds)
+    cells = _without(grid, unwanted) if unwanted.any() else grid
     sheet = _checked(Sheet(cells, options, header.names is not None, width=header.width, **found))
     if _ends_in_totals(sheet):
         note = f"Left out row {cells.index[-1]}, which holds totals."
@@ -206,21 +213,21 @@ def _unique_names(given: list[str] | None, width: int) -> list[str]:
     return names
 
 
-def _empty_rows(grid: pd.DataFrame) -> np.ndarray:
-    if grid.shape[1] == 1 and grid.dtypes.iloc[0].kind == "O":
+def _empty_rows(grid: pd.DataFrame, kinds: list[str]) -> np.ndarray:
+    if kinds == ["O"]:
         empty = np.ones(len(grid), bool)
     else:
-        empty = grid.iloc[:, -1].isna().to_numpy(copy=True)
+        empty = np.array(grid[grid.columns[-1]].array.isna())
     if empty.any():
         empty[empty] = grid.iloc[empty, 1:].isna().all(axis=1)
         empty[empty] = [pd.isna(cell) or not str(cell).strip() for cell in grid.iloc[empty, 0]]
     return empty
 
 
-def _repeated_names(grid: pd.DataFrame, names: list[str]) -> np.ndarray:
+def _repeated_names(grid: pd.DataFrame, names: list[str], kinds: list[str]) -> np.ndarray:
     """The header rows of files that were joined end to end."""
     named = [at for at, name in enumerate(names[: grid.shape[1]]) if name]
-    if not named or any(dtype.kind != "O" for dtype in grid.dtypes.iloc[named]):
+    if not named or any(kinds[at] != "O" for at in named):
         return np.zeros(len(grid), bool)
     return np.logical_and.reduce([grid.iloc[:, at].isin([names[at]]) for at in named])
 

@@ -27,6 +27,7 @@ _DIGIT = re.compile(r"\d")
 _LETTERS = re.compile(r"[A-Za-z]")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _MONEY = re.compile(r"^(-?)[$€£¥₹] ?| ?[$€£¥₹]$")
+_PLAIN_DECIMAL = re.compile(r"-?\d+([.,])(?:\d\d?|\d{4,})", re.ASCII)
 _THREE_DECIMALS = re.compile(r"[1-9]\d{0,2}([.,])\d\d\d(?!\d)")
 
 
@@ -83,7 +84,8 @@ def decimal_mark(cells: Iterable[str], usual: str | None = None) -> str | None:
     for cell in cells:
         if "." not in cell and "," not in cell:
             continue
-        readings = [point for point in votes if to_number(cell, point) is not None]
+        plain = _PLAIN_DECIMAL.fullmatch(cell)
+        readings = [plain[1]] if plain else [p for p in votes if to_number(cell, p) is not None]
         if len(readings) == 1:
             votes[readings[0]] += 1
             if votes[readings[0]] > 50:

@@ -54,7 +54,7 @@ def _from_sheet(sheet: "Sheet") -> Table:
         sheet.named,
         [*sheet.notes, *roles.notes()],
     )
-    dtypes = sheet.cells.dtypes[names]
+    dtypes = map(sheet.dtypes.get, names)
     if all(isinstance(dtype, np.dtype) and dtype.kind in "iu" for dtype in dtypes):
         return table  # Whole numbers have no gaps.
     return _mended(table, sheet.options.missing, lambda row, at: sheet.place(row, names[at]))

@@ -328,3 +328,19 @@ def test_a_bare_column_of_decimal_commas_is_not_split(read):
     with pytest.raises(ValueError, match="--decimal"):
         read("1,5\n2,05\n3,25\n")
     assert read("1,5\n2,05\n", decimal=",").values.tolist() == [[1.5], [2.05]]
+
+
+@pytest.mark.parametrize("at", [1, 150])
+def test_a_wide_table_tells_gaps_from_words_and_from_empty_rows(read, at):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(1000, size=(200, 120))).add_prefix("p").astype(float)
+    labels = rng.choice(["EU", "AS"], 200)
+    labels[at] = "NA"
+    assert read(frame.assign(label=labels).to_csv(index=False)).labels.tolist() == labels.tolist()
+
+    lines = frame.to_csv(index=False).splitlines()
+    lines.insert(at + 1, "")
+    np.testing.assert_array_equal(read("\n".join(lines) + "\n").values, frame)
+    lines[at + 1] = ",".join(["NaN"] * 120)
+    with pytest.raises(ValueError, match=f"row {at + 2}, column 'p0': the value is missing"):
+        read("\n".join(lines) + "\n")
