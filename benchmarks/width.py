@@ -233,7 +233,12 @@ def recognize(n):
 def predict(n):
     command(f"cluster {table_file(50)} -k {K} --model clusters.npz")()
     model, path = peer_kmeans(pd.read_csv("table.csv")), table_file(n)
-    return command(f"predict --model clusters.npz {path}"), lambda: model.predict(pd.read_csv(path))
+
+    def theirs():
+        frame = pd.read_csv(path)
+        return json.dumps({"ids": frame.index.tolist(), "labels": model.predict(frame).tolist()})
+
+    return command(f"predict --model clusters.npz {path}"), theirs
 
 
 @case("map_features", "Dask, NumPy", 8, 1000)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _REAL_KINDS = "biuf"
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 class Ragged:
@@ -103,6 +105,8 @@ class Ragged:
         return Ragged.unchecked(values, offsets)
 
     def _check_finite(self) -> None:
+        if math.isfinite(np.einsum("i->", self.values.reshape(-1))):  # The quickest pass.
+            return
         finite = np.isfinite(self.values)
         if not finite.all():
             row, channel = np.unravel_index(finite.argmin(), finite.shape)
@@ -192,12 +196,17 @@ def _from_plain_arrays(items: list[Any]) -> Ragged | None:
     if set(map(type, items)) != {np.ndarray}:
         return None
     try:
-        values = np.concatenate(items, casting="no")
+        values = np.ascontiguousarray(np.concatenate(items, casting="no"))
     except (TypeError, ValueError):
         return None
-    if values.dtype.kind != "f" or values.ndim > 2 or not values.size:
+    if values.ndim > 2 or not values.size:
         return None
-    return Ragged(values, offsets_from_lengths(list(map(len, items))))
+    lengths = list(map(len, items))
+    if values.dtype not in _FLOATS or 0 in lengths:
+        return None
+    batch = Ragged.unchecked(values.reshape(len(values), -1), offsets_from_lengths(lengths))
+    batch._check_finite()
+    return batch
 
 
 def _check_column_order(items: list[Any]) -> None:

@@ -92,7 +92,8 @@ def _run(argv: list[str]) -> int:
     )
     parser.add_argument("--version", action="version", version=f"fastclust {__version__}")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, command in COMMANDS.items():
+    chosen = {name: COMMANDS[name] for name in argv[:1] if name in COMMANDS}
+    for name, command in (chosen or COMMANDS).items():
         subparser = subparsers.add_parser(
             name,
             help=command.summary,
@@ -100,7 +101,7 @@ def _run(argv: list[str]) -> int:
             epilog=f"example:\n  fastclust {command.example}",
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        if argv[:1] == [name]:
+        if chosen:
             module = importlib.import_module(f"fastclust.cli.{name.replace('-', '_')}")
             module.add_arguments(subparser)
             add_shared_arguments(subparser, seeded=command.seeded)

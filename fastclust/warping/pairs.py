@@ -8,6 +8,7 @@ from fastclust.ragged import Ragged
 from fastclust.warping.table import UNBOUNDED, AnyTile, fill_rows, pack, squared_distance
 from fastclust.warping.tiles import (
     WORK_PER_TASK,
+    WORTH_THREADS,
     Selection,
     longest_first,
     new_tile,
@@ -70,7 +71,8 @@ def _fill_matrix(
             tile, selection(queries, asked), selection(tiled, members), out, strides, symmetric
         )
 
-    run_ranges(run, len(tasks), n_threads)
+    small = queries.values.size * len(tiled.values) < WORTH_THREADS
+    run_ranges(run, len(tasks), 1 if small else n_threads)
 
 
 @kernel

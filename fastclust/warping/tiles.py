@@ -12,6 +12,8 @@ from fastclust.warping.table import AnyTile, Lone, Tile
 
 #: Cells times channels in one task: a few milliseconds in a tile.
 WORK_PER_TASK = 2**25
+#: With less work than this in all, waking a thread takes longer than it saves.
+WORTH_THREADS = 2**20
 _LANES_WORTH_A_TILE = 3
 
 
