@@ -69,7 +69,7 @@ class KernelCompiler(compiler.Compiler):
 
 
 @functools.cache
-def _translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline: bool) -> Any:
+def translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline: bool) -> Any:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inline
@@ -98,11 +98,11 @@ def register(name: Callable[..., Any], choose: Callable[..., Any], *, inline: bo
                 _plain(bound.arguments.get(key, types.Omitted(parameter.default)))
                 for key, parameter in signature.parameters.items()
             )
-            return _translate(function, arguments, inline).signature.replace(pysig=signature)
+            return translate(function, arguments, inline).signature.replace(pysig=signature)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         function = choose(signature.args[0] if args else None)
-        result = _translate(function, tuple(signature.args), inline)
+        result = translate(function, tuple(signature.args), inline)
         context.add_linking_libs([result.library])
         return context.call_internal(builder, result.fndesc, signature, args)
 

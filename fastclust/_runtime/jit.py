@@ -18,10 +18,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: F) -> F:
-    """Compile, on first use, a function that Python calls, and cache the result on disk."""
+def kernel(function: F, source: Callable[..., Any] | None = None) -> F:
+    """Compile, on first use, a function that Python calls, and cache the result on disk.
+
+    A wrapper is cached under the `source` that it wraps.
+    """
     dispatcher = numba.njit(nogil=True, pipeline_class=helpers.KernelCompiler, **_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
+    dispatcher._cache = KernelCache(source or function)
     return cast(F, dispatcher)
 
 

@@ -83,6 +83,15 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
+def submit(task: Callable[[], object]) -> None:
+    """Start a task on an idle thread, or on a new one."""
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = _Worker()
+    worker.submit(task)
+
+
 def run_together(
     work: Callable[[int], object],
     n_threads: int,
@@ -109,13 +118,9 @@ def run_together(
     locks = []
     try:
         for member in range(0 if watch else 1, n_threads):
-            try:
-                worker = _idle.pop()
-            except IndexError:
-                worker = _Worker()
             running = threading.Lock()
             running.acquire()
-            worker.submit(functools.partial(attend, member, running))
+            submit(functools.partial(attend, member, running))
             locks.append(running)
         if not watch:
             work(0)

@@ -1,23 +1,22 @@
 """A team of threads with the memory it needs to seed and run restarts, one batch at a time."""
 
-import threading
 import time
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from fastclust._runtime.launch import run_team
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import cancel, new_team
-from fastclust._runtime.threads import run_together
 from fastclust.cluster.bounds import new_bounds
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.grouping import group_orders
 from fastclust.cluster.lloyd import (
     ASSIGNMENT,
     INERTIA_BLOCK,
+    ITERATION,
     MEASURED,
     POSSIBLE,
+    RESTART,
     UPDATE,
     Batch,
     Best,
@@ -34,9 +33,6 @@ from fastclust.cluster.seeding import new_trials, seed_at_random, seed_greedily
 from fastclust.cluster.spans import Tally
 from fastclust.cluster.sums import new_sums
 from fastclust.cluster.sweep import new_scratch
-
-#: A kernel that may run for more cycles than this is watched from another thread, for Ctrl-C.
-PATIENCE = 2e9
 
 
 class Crew:
@@ -71,22 +67,6 @@ class Crew:
     def cancel(self) -> None:
         cancel(self.team)
 
-    def _together(
-        self, work: Callable[[Member], Any], cycles: float, *, alone: bool = False
-    ) -> Any:
-        size = 1 if alone else len(self.members)
-        watch = cycles > PATIENCE and threading.current_thread() is threading.main_thread()
-        if size == 1 and not watch:
-            return work(self.members[0])
-        results = []
-        run_together(
-            lambda number: results.append(work(self.members[number])),
-            size,
-            self.cancel,
-            watch=watch,
-        )
-        return results[0]
-
     def seed(self, method: str, seed: int, restarts: range) -> np.ndarray:
         """The (restarts, clusters) rows at which to start."""
         rows, first, began = self.rows, restarts.start, time.perf_counter()
@@ -94,17 +74,12 @@ class Crew:
         if method == "random":
             urn = new_urn(rows.matrix.n_rows, rows.weights if rows.weights.size else None)
             cycles = chosen.size * urn.totals.size
-            self._together(
-                lambda m: seed_at_random(urn, m.team, seed, first, chosen), cycles, alone=True
-            )
+            run_team(seed_at_random, self.team, [(urn, self.team, seed, first, chosen)], cycles)
         else:
             trials = new_trials(rows, chosen.shape[1])
-
-            def work(member: Member) -> None:
-                place = (member.team, member.number, member.scratch.buffer)
-                seed_greedily(rows, trials, place, seed, first, chosen)
-
-            self._together(work, 10 * len(restarts) * self.plan.worst)
+            places = [(self.team, m.number, m.scratch.buffer) for m in self.members]
+            calls = [(rows, trials, place, seed, first, chosen) for place in places]
+            run_team(seed_greedily, self.team, calls, 10 * len(restarts) * self.plan.worst)
         self._seeding += time.perf_counter() - began
         return chosen
 
@@ -147,11 +122,11 @@ class Crew:
     def _lloyd(self, batch: Batch, resume: tuple[int, int, bool]) -> tuple[int, int]:
         state, began = (self.centers, self.bounds, self.update, self.best), time.perf_counter()
         cycles = self.plan.worst * (1 if batch.pause else batch.inertia.size * (batch.max_iter + 1))
-        reached = self._together(
-            lambda member: lloyd(self.rows, state, member, batch, resume), cycles
-        )
+        calls = [(self.rows, state, member, batch, resume) for member in self.members]
+        run_team(lloyd, self.team, calls, cycles)
         self._running += time.perf_counter() - began
-        return reached
+        tally = self.members[0].tally
+        return tally.item(RESTART), tally.item(ITERATION)
 
     def take_tally(self) -> Tally:
         """What was counted since this was last asked. Ticks share the time among the phases."""

@@ -1,11 +1,16 @@
 """Exact distances from rows to given centres. Squares come in the matrix's scale."""
 
+from typing import Any
+
 import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import kernel
+from fastclust._runtime.launch import run_team
+from fastclust._runtime.mailbox import postable
 from fastclust._runtime.simd import NATIVE, WIDTH
-from fastclust._runtime.threads import run_ranges, share_ranges
+from fastclust._runtime.team import claims, new_team
+from fastclust._runtime.threads import run_ranges
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.matrix import Matrix, Sparse, distance, new_exact, summarise_center
 
@@ -30,12 +35,14 @@ def _padded(matrix: Matrix, values: np.ndarray) -> np.ndarray:
     return exact
 
 
-@kernel
+@postable
 def _to_own(
-    matrix: Matrix, exact: np.ndarray, slots: np.ndarray, start: int, out: np.ndarray
+    matrix: Matrix, exact: np.ndarray, slots: np.ndarray, out: np.ndarray, member: Any
 ) -> None:
-    for row in range(start, start + out.size):
-        out[row - start] = distance(matrix, row, exact, slots[row])
+    team, number, grain = member
+    for part in claims(team, number, (out.size + grain - 1) // grain):
+        for row in range(part * grain, min((part + 1) * grain, out.size)):
+            out[row] = distance(matrix, row, exact, slots[row])
 
 
 def own_squares(
@@ -43,12 +50,11 @@ def own_squares(
 ) -> np.ndarray:
     """Each row's squared distance to the centre that labels it."""
     exact, out = _padded(matrix, values), np.empty(matrix.n_rows)
-    grain = _RANGE_VALUES * matrix.n_rows // (matrix.values.size + 1)
-
-    def work(_thread: int, start: int, stop: int) -> None:
-        _to_own(matrix, exact, labels, start, out[start:stop])
-
-    share_ranges(work, matrix.n_rows, n_threads, grain)
+    grain = _RANGE_VALUES * matrix.n_rows // (matrix.values.size + 1) + 1
+    size = max(min(n_threads, matrix.n_rows // grain), 1)
+    team = new_team(size)
+    calls = [(matrix, exact, labels, out, (team, number, grain)) for number in range(size)]
+    run_team(_to_own, team, calls, 4 * matrix.values.size)
     return out
 
 

@@ -6,8 +6,10 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import frozen, kernel
+from fastclust._runtime.launch import run_team
+from fastclust._runtime.mailbox import postable
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.threads import share_ranges
+from fastclust._runtime.team import claims, new_team
 from fastclust.cluster import plan
 from fastclust.cluster.bounds import Bounds, forget, lower_at, new_bounds
 from fastclust.cluster.checks import check_finite
@@ -20,7 +22,6 @@ from fastclust.cluster.screens import (
     Centers,
     Screen,
     from_row,
-    new_buffer,
     new_centers,
     new_screen,
     pack,
@@ -44,30 +45,31 @@ def _place_all(screen: Screen, centers: Centers, buffer: np.ndarray) -> None:
         place(screen, centers, slot, buffer)
 
 
-@kernel
+@postable
 def _label(
-    matrix: Matrix, centers: Centers, state: tuple[Screen, Bounds, Scratch], rows: Any, out: Labels
-) -> bool:
-    """Label a range of `rows`, packing a block at a time. Returns whether all were in range."""
-    screen, bounds, scratch = state
+    matrix: Matrix, centers: Centers, state: tuple[Screen, Bounds, Scratch], member: Any, out: Any
+) -> None:
+    """Pack and label a block at a time. `out` is the `Labels`, and a flag for rows out of range."""
+    (screen, bounds, scratch), (team, number), (labels, suspect) = state, member, out
     size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
     farthest = simd.splat(np.float32(0))
-    for first in range(rows[0], rows[1], size):
-        count = min(size, rows[1] - first)
+    for block in claims(team, number, (matrix.n_rows + size - 1) // size):
+        first, count = block * size, min(size, matrix.n_rows - block * size)
         total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
         n_tiles = forget(bounds, scratch.queues, 0, count)
         sweep(from_row(screen, first), matrix, centers, bounds, scratch, (0, n_tiles, first))
         for row in range(0, count, WIDTH):
-            simd.store_first(out.nearest, first + row, count - row, simd.load(bounds.slots, row))
+            simd.store_first(labels.nearest, first + row, count - row, simd.load(bounds.slots, row))
             farthest = simd.maximum(farthest, simd.load(bounds.upper, row))
-            if out.second.size:
+            if labels.second.size:
                 second = simd.splat(np.float32(HUGE))
                 for group in range(n_groups):
                     second = simd.minimum(
                         second, simd.load(bounds.lower, lower_at(bounds, row, group))
                     )
-                simd.store_first(out.second, first + row, count - row, second)
-    return np.sqrt(total) < TRUSTED and simd.greatest(farthest) < TRUSTED
+                simd.store_first(labels.second, first + row, count - row, second)
+    if not (np.sqrt(total) < TRUSTED and simd.greatest(farthest) < TRUSTED):
+        suspect[0] = True
 
 
 def label_rows(
@@ -83,23 +85,22 @@ def label_rows(
     else:
         points, best = frozen(np.ascontiguousarray(values)), plan.screens_for_labelling(d, k)
         kind, offset, scale = choose_frame(matrix, points, best, _CENTERS_SIZE)
-    group_bits, block, grain = plan.for_labelling(plan.Shape.of(matrix, kind), k, n_threads)
-    first_screen = new_screen(kind, matrix, offset, scale, block)
-    centers = new_centers(first_screen, k)
+    strategy = plan.for_labelling(plan.Shape.of(matrix, kind), k, n_threads)
+    block, team, states = strategy.block, new_team(strategy.team_size), []
+    screens = [new_screen(kind, matrix, offset, scale, block) for _ in range(strategy.team_size)]
+    centers = new_centers(screens[0], k)
     centers.exact[:, :d] = values
-    _place_all(first_screen, centers, new_buffer(first_screen))
-    out = Labels(np.empty(n, np.int32), np.empty(n * second, np.float32))
-    states: dict[int, tuple[Screen, Bounds, Scratch]] = {}
-    in_range = []
+    for screen in screens:
+        bounds = new_bounds(block, centers, strategy.group_bits)
+        states.append((screen, bounds, new_scratch(screen, bounds, block)))
+    _place_all(screens[0], centers, states[0][2].buffer)
 
-    def work(thread: int, start: int, stop: int) -> None:
-        if thread not in states:
-            screen = new_screen(kind, matrix, offset, scale, block) if thread else first_screen
-            bounds = new_bounds(block, centers, group_bits)
-            states[thread] = screen, bounds, new_scratch(screen, bounds, block)
-        in_range.append(_label(matrix, centers, states[thread], (start, stop), out))
-
-    share_ranges(work, n, n_threads, grain)
-    if not all(in_range):
+    out, suspect = (
+        Labels(np.empty(n, np.int32), np.empty(n * second, np.float32)),
+        np.zeros(1, bool),
+    )
+    calls = [(matrix, centers, state, (team, i), (out, suspect)) for i, state in enumerate(states)]
+    run_team(_label, team, calls, strategy.worst)
+    if suspect[0]:
         check_finite(matrix)
     return out._replace(second=np.divide(out.second, scale, dtype=float)) if second else out

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import inline, kernel, subroutine
+from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.mailbox import postable
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import claims, meet, share_of, ticks
 from fastclust.cluster.bounds import Bounds, forget, loosen, note_drifts
@@ -18,8 +19,8 @@ from fastclust.cluster.sweep import Scratch, sweep
 
 #: Inertia is summed over blocks of this many rows, then over the blocks.
 INERTIA_BLOCK = 1024
-#: What a member's `tally` counts: the ticks of two phases, and distances measured and possible.
-ASSIGNMENT, UPDATE, MEASURED, POSSIBLE = range(4)
+#: A member's `tally`: ticks in two phases, distances measured and possible, and where it stopped.
+ASSIGNMENT, UPDATE, MEASURED, POSSIBLE, RESTART, ITERATION = range(6)
 _AIMED_VALUES = 8192  # in one claim
 
 
@@ -229,23 +230,23 @@ def _record(centers: Centers, batch: Batch, restart: int, member: Member) -> Non
             )
 
 
-@kernel
+@postable
 def lloyd(
     rows: Rows,
     state: tuple[Centers, Bounds, Update, Best],
     member: Member,
     batch: Batch,
     resume: tuple[int, int, bool],
-) -> tuple[int, int]:
+) -> None:
     """Run a batch from `resume`: a restart, its iteration, and whether to end it there.
 
-    Returns the restart and iteration at which a cluster fell empty, for the caller to fill it and
-    resume; or iteration 0, when done or cancelled.
+    If a cluster falls empty, the member's `tally` gets the restart and iteration, for the caller
+    to fill it and resume. Otherwise the iteration is 0.
     """
     centers, bounds, update, best = state
     team, k = member.team, centers.exact.shape[0]
     restart, iteration, stuck = resume
-    resumed = iteration > 0
+    resumed, member.tally[ITERATION] = iteration > 0, 0
     while restart < batch.inertia.size:
         if iteration == 0:
             _begin(centers, update, batch, restart, member)
@@ -255,7 +256,8 @@ def lloyd(
         for slot in range(k):
             shift, lightest = shift + update.shifts[slot], min(lightest, update.masses[slot])
         if iteration > 0 and (lightest <= 0 or batch.pause) and not resumed:
-            return restart, iteration
+            member.tally[RESTART], member.tally[ITERATION] = restart, iteration
+            return
         last = stuck or finished(iteration, batch.max_iter, shift, batch.threshold)
         resumed = stuck = False
 
@@ -282,4 +284,3 @@ def lloyd(
                     aim(rows, centers, update, slot)
             iteration += 1
         member.tally[ASSIGNMENT if last else UPDATE] += ticks() - began
-    return restart, 0

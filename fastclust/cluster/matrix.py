@@ -12,6 +12,7 @@ from fastclust._runtime.jit import by_kind, inline, subroutine
 
 #: Float64 lanes. Fixed, so that exact results are the same on every processor.
 LANES = 8
+_AHEAD = 512  # values, for prefetching
 
 
 class Dense(NamedTuple):
@@ -94,6 +95,7 @@ def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> 
 def _dense_squares(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> Any:
     d, squares = matrix.n_columns, simd.splat(0.0, LANES)
     for column in range(0, d, LANES):
+        simd.prefetch(matrix.values, row * d + column + _AHEAD)
         x = simd.load_first(matrix.values, row * d + column, d - column, LANES)
         center = simd.load_first(centers, slot * centers.shape[1] + column, d - column, LANES)
         difference = (simd.convert(x, np.float64) - center) * matrix.scale
@@ -147,7 +149,9 @@ def _copy_sparse(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -> No
 
 
 def _prefetch_dense(matrix: Dense, row: int) -> None:
-    simd.prefetch(matrix.values, row * matrix.n_columns, min(matrix.n_columns + 8, 512))
+    d = matrix.n_columns
+    simd.prefetch(matrix.values, (row + 1) * d - 1)
+    simd.prefetch(matrix.values, row * d, min(d, 512))
 
 
 def _prefetch_sparse(matrix: Sparse, row: int) -> None:
@@ -165,9 +169,16 @@ copy_row = by_kind({Dense: _copy_dense, Sparse: _copy_sparse})
 
 
 @inline
-def prefetch_ahead(matrix: Matrix, rows: np.ndarray, at: int, count: int) -> None:
-    """Start fetching a row from further down a list of `count`."""
-    prefetch_row(matrix, rows[min(at + 2 + 512 // (matrix.n_columns + 16), count - 1)])
+def look_ahead(matrix: Matrix) -> int:
+    """How many rows take about as long to work on as one takes to arrive from memory."""
+    return 2 + 1024 // (matrix.n_columns + 16)
+
+
+@inline
+def prefetch_ahead(matrix: Matrix, rows: np.ndarray, at: int, count: int, ahead: int) -> None:
+    """At a place in a list of `count` rows, start fetching those up to `ahead` further on."""
+    for i in range(at + ahead if at else 0, min(at + ahead + 1, count)):
+        prefetch_row(matrix, rows[i])
 
 
 @inline

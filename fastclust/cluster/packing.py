@@ -7,8 +7,10 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel
+from fastclust._runtime.launch import run_team
+from fastclust._runtime.mailbox import postable
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.threads import share_ranges
+from fastclust._runtime.team import claims, new_team
 from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite, peak_of
 from fastclust.cluster.framing import choose_frame, exact_scale, scale_for, sparse_frame
@@ -61,20 +63,22 @@ def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np
     return simd.total(squares)
 
 
-@kernel
+@postable
 def _pack_and_survey(
-    screen: Screen, matrix: Dense, start: int, stop: int, columns: np.ndarray, buffer: np.ndarray
+    screen: Screen, matrix: Dense, grain: int, chunks: np.ndarray, member: Any
 ) -> None:
-    """The summed squares go in the last of the sums, which no column uses."""
-    d = matrix.n_columns
+    """Survey each `grain` rows in a chunk. Its last sum, which no column uses, gets the squares."""
+    (team, number, buffer), d = member, matrix.n_columns
     step = WIDTH * max(_CACHED_VALUES // (WIDTH * d), 1)
-    for at in range(columns.shape[1]):
-        columns[0, at], columns[1, at], columns[2, at] = 0, 0, np.inf
-    for first in range(start, stop, step):
-        last = min(first + step, stop)
-        pack(screen, matrix, (first, last), first, buffer)
-        squares = _survey(screen.frame, matrix.values, first * d, last * d, columns)
-        columns[0, columns.shape[1] - 1] += squares
+    for chunk in claims(team, number, chunks.shape[0]):
+        columns, stop = chunks[chunk], min((chunk + 1) * grain, matrix.n_rows)
+        for at in range(columns.shape[1]):
+            columns[0, at], columns[1, at], columns[2, at] = 0, 0, np.inf
+        for first in range(chunk * grain, stop, step):
+            last = min(first + step, stop)
+            pack(screen, matrix, (first, last), first, buffer)
+            squares = _survey(screen.frame, matrix.values, first * d, last * d, columns)
+            columns[0, columns.shape[1] - 1] += squares
 
 
 @kernel
@@ -122,13 +126,12 @@ def _pack_dense(
     matrix: Dense, screen: Screen, columns: np.ndarray, n_threads: int
 ) -> tuple[float, float]:
     n, frame = matrix.n_rows, screen.frame
-    grain = WIDTH * -(-max(n // 64, 2**17 // matrix.n_columns, 64) // WIDTH)
+    grain = WIDTH * -(-max(n // 64, 2**16 // matrix.n_columns, 64) // WIDTH)
     chunks = np.empty((-(-n // grain), 3, frame.offset.size + WIDTH))
-
-    def work(_thread: int, start: int, stop: int) -> None:
-        _pack_and_survey(screen, matrix, start, stop, chunks[start // grain], new_buffer(screen))
-
-    share_ranges(work, n, n_threads, grain)
+    size = max(min(n_threads, len(chunks) // 2), 1)
+    team = new_team(size)
+    calls = [(screen, matrix, grain, chunks, (team, i, new_buffer(screen))) for i in range(size)]
+    run_team(_pack_and_survey, team, calls, 4 * matrix.values.size)
     return _conclude(chunks, frame.offset, frame.scale, n, columns)
 
 

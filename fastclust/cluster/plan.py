@@ -16,10 +16,10 @@ _MOST_DIRECT_WORDS = 56
 _MOST_DIRECT_COLUMNS = 11
 _MOST_INTEGER_COLUMNS = 2**17
 _BLOCK_BYTES = 2**19
-_TASK_CYCLES = 450_000
 _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
-_CYCLES_PER_THREAD = 40_000
+_CYCLES_PER_THREAD = 30_000
+_CYCLES_PER_LABELLER = 150_000
 _WORTH_GROUPING = 30_000  # cycles in a sweep
 
 
@@ -50,8 +50,13 @@ class Shape(NamedTuple):
         per_word = 4 if self.kind is Scattered else 0.5
         return self.n_rows * (-(-n_clusters // WIDTH) * (self.words * per_word + 2) + 6)
 
+    def worst_cycles(self, n_clusters: int) -> float:
+        """The cost of a sweep that has to settle every distance exactly."""
+        return (self.n_rows + 16) * n_clusters * (self.n_columns / 4 + 10)
+
     def block(self, n_threads: int) -> int:
-        rows = min(2048 if self.words <= 16 else 1024, max(_BLOCK_BYTES / (4 * self.words), 256))
+        row_bytes = self.words * (self.itemsize if self.kind is InPlace else 4)
+        rows = min(2048 if self.words <= 16 else 1024, max(_BLOCK_BYTES / row_bytes, 256))
         if n_threads > 1:
             rows = min(rows, max(self.n_rows / (4 * n_threads), 64))
         return WIDTH * -(-min(int(rows), self.n_rows) // WIDTH)
@@ -63,7 +68,7 @@ class Plan(NamedTuple):
     group_bits: int
     block: int  # rows swept at a time
     batch: int  # restarts handed to a team at a time
-    worst: float  # cycles in a sweep that has to settle every distance exactly
+    worst: float  # as in `Shape.worst_cycles`
 
 
 @functools.lru_cache(256)
@@ -99,7 +104,7 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
         else -(-n_init // n_teams)
     )
     batch = min(_BATCH_CYCLES / cycles, _BATCH_VALUES / (n_clusters * shape.n_columns), share)
-    worst = (n + 16) * n_clusters * (shape.n_columns / 4 + 10)
+    worst = shape.worst_cycles(n_clusters)
     return Plan(n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1), worst)
 
 
@@ -112,7 +117,8 @@ def screens_for_fit(matrix: Dense, n_clusters: int | None) -> tuple[type, ...]:
 
     Seeding sees the screen's rounding, so this must not depend on threads or restarts.
     """
-    d, most_pairs = matrix.n_columns, 8 // matrix.values.itemsize
+    d, single = matrix.n_columns, matrix.values.itemsize == 4
+    most_pairs = 2 if single else 32 // d  # Packing shrinks long float64 rows fourfold.
     few = n_clusters is not None and (n_clusters + 1) // 2 <= min(d // 6, most_pairs)
     return (InPlace,) * few + (_packed(d, _MOST_DIRECT_COLUMNS),)
 
@@ -125,12 +131,10 @@ def screens_for_labelling(n_columns: int, n_clusters: int) -> tuple[type, ...]:
 
 
 @functools.lru_cache(256)
-def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> tuple[int, int, int]:
-    """Group bits, block and rows to a task for one sweep, where a group need only fit the cache."""
+def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> Plan:
+    """The plan of one sweep, where a group need only fit the cache."""
     span = min(n_clusters, int(_BLOCK_BYTES / (8 * shape.words)), 1024)
-    n_tasks = (shape.sweep_cycles(n_clusters) + shape.n_values / 4) / _TASK_CYCLES
-    rounds = max(min(n_tasks // (16 * n_threads), 8), n_tasks // (1000 * n_threads), 1)
-    n_tasks = max(min(n_tasks // 1, n_threads * rounds), 1)
-    block = shape.block(n_threads if n_tasks > 1 else 1)
+    cycles = shape.sweep_cycles(n_clusters) + shape.n_values * shape.itemsize / 16
+    size = max(int(min(n_threads, cycles / _CYCLES_PER_LABELLER, shape.n_rows / 64)), 1)
     bits = max((span - 1).bit_length(), _PANEL_BITS)
-    return bits, block, block * -int(-shape.n_rows // (n_tasks * block))
+    return Plan(1, size, bits, shape.block(size), 1, shape.worst_cycles(n_clusters))

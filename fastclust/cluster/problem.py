@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclust._runtime.launch import PATIENCE
 from fastclust._runtime.threads import share_ranges, thread_count
 from fastclust.cluster import plan, rules
 from fastclust.cluster.checks import as_matrix, check_starts, check_weights
-from fastclust.cluster.crew import PATIENCE, Crew
+from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.lloyd import Rows

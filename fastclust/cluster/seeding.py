@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import inline, kernel, subroutine
+from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.mailbox import postable
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import cancelled, claims, meet
 from fastclust.cluster.lloyd import Rows
 from fastclust.cluster.margins import HUGE
-from fastclust.cluster.matrix import copy_row, distance, prefetch_ahead
+from fastclust.cluster.matrix import copy_row, distance, look_ahead, prefetch_ahead
 from fastclust.cluster.rules import trial_count
 from fastclust.cluster.sampling import BLOCK, Urn, draw, new_urn, recount
 from fastclust.cluster.screens import (
@@ -69,7 +70,7 @@ def _refill(urn: Urn) -> None:
         recount(urn, block)
 
 
-@kernel
+@postable
 def seed_at_random(
     urn: Urn, team: np.ndarray, seed: int, first_restart: int, chosen: np.ndarray
 ) -> None:
@@ -157,8 +158,9 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
         taken &= simd.lane_numbers() < first + length - at
         simd.store(queues, first + count, simd.compress(simd.load(queues, at), taken))
         count += simd.count_bits(simd.bits(taken))
+    ahead = look_ahead(rows.matrix)
     for i in range(count):
-        prefetch_ahead(rows.matrix, queues[chunk, 0], i, count)
+        prefetch_ahead(rows.matrix, queues[chunk, 0], i, count, ahead)
         row = queues[chunk, 0, i]
         square = distance(rows.matrix, row, trials.candidates.exact, winner) * unit
         if square < urn.odds[row] or step == 0:
@@ -170,7 +172,7 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
             recount(urn, block)
 
 
-@kernel
+@postable
 def seed_greedily(
     rows: Rows, trials: Trials, member: Any, seed: int, first_restart: int, chosen: np.ndarray
 ) -> None:

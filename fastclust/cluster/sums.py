@@ -12,15 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.atomics import lock, unlock
 from fastclust._runtime.jit import by_kind, inline, kernel, subroutine
 from fastclust._runtime.simd import aligned
-from fastclust._runtime.team import lock, unlock
 from fastclust.cluster.matrix import (
     LANES,
     Dense,
     Matrix,
     Sparse,
     add_carefully,
+    look_ahead,
     padded_width,
     prefetch_ahead,
     weight_of,
@@ -160,9 +161,9 @@ def move_rows(
     matrix: Matrix, weights: np.ndarray, sums: Sums, member: int, moves: np.ndarray, count: int
 ) -> None:
     """`moves` lists rows, the slots that they join, and those that they leave (or -1)."""
-    part = 0 if sums.locks.size else member
+    part, ahead = 0 if sums.locks.size else member, look_ahead(matrix)
     for i in range(count):
-        prefetch_ahead(matrix, moves[0], i, count)
+        prefetch_ahead(matrix, moves[0], i, count, ahead)
         row, joined, left = moves[0, i], moves[1, i], moves[2, i]
         if sums.locks.size:
             _lock_both(sums.locks, min(joined, left), max(joined, left))

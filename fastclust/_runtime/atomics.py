@@ -1,0 +1,84 @@
+"""Counters that threads share, in int64 arrays, and how to wait for one to change."""
+
+import ctypes
+import sys
+from typing import Any
+
+import llvmlite.binding
+import numpy as np
+from llvmlite import ir
+from numba.core import types
+
+from fastclust._runtime.jit import inline
+from fastclust._runtime.simd.vector import I32, IS_X86, call, operation
+
+_SPINS_BEFORE_YIELD = 200
+
+if sys.platform == "win32":
+    _address = ctypes.cast(ctypes.windll.kernel32.SwitchToThread, ctypes.c_void_p).value
+else:
+    _address = ctypes.cast(ctypes.CDLL(None).sched_yield, ctypes.c_void_p).value
+llvmlite.binding.add_symbol("fastclust_yield", _address)
+
+
+def _counter(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.gep(
+        context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]]
+    )
+
+
+@operation
+def read(_typing: Any, counters: Any, index: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_counter(context, builder, signature, args), "seq_cst", 8)
+
+    return types.int64(counters, types.intp), lower
+
+
+@operation
+def increment(_typing: Any, counters: Any, index: Any) -> Any:
+    """Add one, and return the value before."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        counter = _counter(context, builder, signature, args)
+        return builder.atomic_rmw("add", counter, ir.IntType(64)(1), "acq_rel")
+
+    return types.int64(counters, types.intp), lower
+
+
+@operation
+def replace(_typing: Any, counters: Any, index: Any, old: Any, new: Any) -> Any:
+    """Set a counter to `new` if it is `old`, and say whether it was."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        counter = _counter(context, builder, signature, args)
+        return builder.extract_value(builder.cmpxchg(counter, args[2], args[3], "seq_cst"), 1)
+
+    return types.boolean(counters, types.intp, types.int64, types.int64), lower
+
+
+@operation
+def wait(_typing: Any, spins: Any) -> Any:
+    """Pause in a loop that has gone round `spins` times; after many, let other threads run."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        if IS_X86:
+            call(builder, "llvm.x86.sse2.pause", ir.VoidType())
+        with builder.if_then(builder.icmp_signed(">", args[0], args[0].type(_SPINS_BEFORE_YIELD))):
+            call(builder, "fastclust_yield", I32)
+
+    return types.none(types.int64), lower
+
+
+@inline
+def lock(locks: np.ndarray, index: int) -> None:
+    """Wait for one of an array of locks, which are zero when free. Take several in rising order."""
+    spins = 0
+    while not replace(locks, index, 0, 1):
+        spins += 1
+        wait(spins)
+
+
+@inline
+def unlock(locks: np.ndarray, index: int) -> None:
+    replace(locks, index, 1, 0)

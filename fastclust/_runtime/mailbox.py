@@ -1,0 +1,128 @@
+"""Handing a compiled call to another thread, which need not take the GIL to run it.
+
+A mailbox is an array that holds a function's address and its arguments. A thread that serves it
+stays a moment after each call, since waking one can take longer than a small job does.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from fastclust._runtime import helpers
+from fastclust._runtime.atomics import read, replace, wait
+from fastclust._runtime.jit import F, inline, kernel
+from fastclust._runtime.simd.vector import operation
+
+_SIZE = 1024
+_JOB, _SERVED, NEEDS_SERVER, _FUNCTION, _ARGUMENTS = 0, 1, 2, 3, 8
+_NONE, _POSTED, _TAKEN = range(3)
+_SPINS_BEFORE_LEAVING = 2000  # about half a millisecond
+_ENTRY = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+
+#: In place of a mailbox, for a call that is to run at once.
+HERE = np.zeros(0, np.int64)
+
+
+def new_mailbox() -> np.ndarray:
+    return np.zeros(_SIZE, np.int64)
+
+
+def _field(context: Any, builder: Any, kind: Any, mailbox: Any, index: int, of: Any) -> Any:
+    data = context.make_array(kind)(context, builder, mailbox).data
+    return builder.bitcast(builder.gep(data, [ir.IntType(64)(index)]), of.as_pointer())
+
+
+def _writer(function: Callable[..., Any]) -> Any:
+    """An operation that writes a call of `function` in a mailbox."""
+
+    def write(_typing: Any, mailbox: Any, arguments: Any) -> Any:
+        body = helpers.translate(function, tuple(arguments), False)
+
+        def lower(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+            stored = context.get_data_type(arguments)
+            assert context.get_abi_sizeof(stored) <= 8 * (_SIZE - _ARGUMENTS)
+            context.add_linking_libs([body.library])
+            entry = ir.Function(builder.module, _ENTRY, builder.module.get_unique_name("posted"))
+            entry.linkage = "internal"
+            inner = ir.IRBuilder(entry.append_basic_block())
+            source = inner.bitcast(entry.args[0], stored.as_pointer())
+            values = cgutils.unpack_tuple(inner, context.unpack_value(inner, arguments, source))
+            context.call_internal_no_propagate(inner, body.fndesc, body.signature, values)
+            inner.ret_void()
+
+            field = functools.partial(_field, context, builder, mailbox, args[0])
+            builder.store(entry, field(_FUNCTION, entry.type))
+            context.pack_value(builder, arguments, args[1], field(_ARGUMENTS, stored))
+
+        return types.none(mailbox, arguments), lower
+
+    return operation(write)
+
+
+@operation
+def _run(_typing: Any, mailbox: Any) -> Any:
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        field = functools.partial(_field, context, builder, mailbox, args[0])
+        entry = builder.load(field(_FUNCTION, _ENTRY.as_pointer()))
+        builder.call(entry, [field(_ARGUMENTS, ir.IntType(8))])
+
+    return types.none(mailbox), lower
+
+
+@inline
+def _post(mailbox: np.ndarray) -> None:
+    replace(mailbox, _JOB, _NONE, _POSTED)
+    mailbox[NEEDS_SERVER] = replace(mailbox, _SERVED, 0, 1)
+
+
+def postable(function: F) -> F:
+    """Like `kernel`, with a mailbox or `HERE` as a further first argument. It returns nothing.
+
+    After posting, start `serve` on a thread if the mailbox `NEEDS_SERVER`, and keep the arguments
+    alive until `withdraw` succeeds. An error in a posted call is not reported.
+    """
+    helpers.register(function, lambda _: function, inline=False)
+    write = _writer(function)
+
+    def call(mailbox: np.ndarray, *arguments: Any) -> None:
+        if mailbox.size:
+            write(mailbox, arguments)
+            _post(mailbox)
+        else:
+            function(*arguments)
+
+    call.__qualname__ = function.__qualname__
+    return cast(F, kernel(call, source=function))
+
+
+@kernel
+def serve(mailbox: np.ndarray) -> None:
+    """Run what is posted, until nothing has been for a while."""
+    spins = 0
+    while True:
+        if read(mailbox, _JOB) == _POSTED and replace(mailbox, _JOB, _POSTED, _TAKEN):
+            _run(mailbox)
+            replace(mailbox, _JOB, _TAKEN, _NONE)
+            spins = 0
+        spins += 1
+        wait(spins)
+        if spins > _SPINS_BEFORE_LEAVING:
+            replace(mailbox, _SERVED, 1, 0)
+            # A call posted just before that has sent for no other server.
+            if read(mailbox, _JOB) != _POSTED or not replace(mailbox, _SERVED, 0, 1):
+                return
+
+
+@kernel
+def withdraw(mailbox: np.ndarray) -> bool:
+    """Take back a call that has not begun, or wait a while for it. False if it still runs."""
+    replace(mailbox, _JOB, _POSTED, _NONE)
+    for spins in range(_SPINS_BEFORE_LEAVING):
+        if read(mailbox, _JOB) == _NONE:
+            return True
+        wait(spins)
+    return False
