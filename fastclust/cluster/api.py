@@ -80,21 +80,20 @@ def kmeans(
     return result
 
 
-def _fixed(centers: Any, n_columns: int, metric: str) -> np.ndarray:
-    values = check_centers(centers, n_columns, "centers")
+def _fixed(centers: Any, n_columns: int, metric: str) -> tuple[np.ndarray, float]:
+    values, peak = check_centers(centers, n_columns, "centers")
     if values.ndim != 2:
         raise ValueError(f"centers must be 2-D (clusters, columns), but has shape {values.shape}")
     if metric == "euclidean":
-        return values
+        return values, peak
     # Fitted centres are used as they are: rounding them again could change a label.
     unit = unit_length(values.astype(np.float64), "centers")
-    return values if np.allclose(values, unit, 8 * np.finfo(values.dtype).eps, 0) else unit
+    return values if np.allclose(values, unit, 8 * np.finfo(values.dtype).eps, 0) else unit, 1.0
 
 
 def _against(X: Any, centers: Any, metric: str) -> tuple[Matrix, np.ndarray]:
     matrix = as_matrix(X, metric)
-    values = _fixed(centers, matrix.n_columns, metric)
-    peak = peak_of(values)
+    values, peak = _fixed(centers, matrix.n_columns, metric)
     if isinstance(matrix, Sparse):
         scale = exact_scale(max(peak, peak_of(matrix.values)))
     else:
@@ -108,8 +107,8 @@ def assign(
     """The index of each row's truly nearest centre; of equally near ones, the lowest."""
     if lies_in_blocks(X):
         source = open_source(X, None, metric, thread_count(n_threads))
-        values = _fixed(centers, source.shape[1], metric)
-        return source.labels(scale_for_centers(peak_of(values)), values)
+        values, peak = _fixed(centers, source.shape[1], metric)
+        return source.labels(scale_for_centers(peak), values)
     return label_rows(*_against(X, centers, metric), thread_count(n_threads)).nearest
 
 

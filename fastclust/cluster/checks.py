@@ -40,7 +40,7 @@ def peak_of(values: np.ndarray) -> float:
     """The largest magnitude, or NaN; large arrays are not copied."""
     if values.size < 4096:
         return float(np.maximum.reduce(np.abs(values), None, initial=0))
-    return float(np.maximum(values.max(), -values.min()))
+    return float(max(values.max(), -values.min()))  # Both are NaN, or neither.
 
 
 def check_metric(metric: str) -> None:
@@ -152,22 +152,22 @@ def _check_direction(sizes: np.ndarray, name: str) -> None:
 
 def check_centers(
     centers: Any, n_columns: int, name: str, limit: float = MAX_MAGNITUDE
-) -> np.ndarray:
-    """Finite centres of the right width: one set, or a stack of sets."""
+) -> tuple[np.ndarray, float]:
+    """Finite centres of the right width (one set, or a stack of sets), and their peak."""
     array = as_floats(centers.toarray() if is_sparse(centers) else centers, name)
     if array.ndim not in (2, 3) or array.shape[-1] != n_columns or array.size == 0:
         raise ValueError(
             f"{name} must have shape (clusters, {n_columns}) to match X, but has {array.shape}"
         )
-    if not peak_of(array) <= limit:
+    if not (peak := peak_of(array)) <= limit:
         place = np.argwhere(~(np.abs(array, dtype=float) <= limit))[0]
         raise ValueError(f"{name} contains {_describe(array[tuple(place)])} at {place.tolist()}")
-    return array
+    return array, peak
 
 
 def check_starts(starts: Any, n_columns: int, metric: str, dtype: np.dtype) -> np.ndarray:
     """A copy in the type of the rows, of shape (restarts, clusters, columns)."""
-    checked = check_centers(starts, n_columns, "init", _LIMITS[dtype])
+    checked, _ = check_centers(starts, n_columns, "init", _LIMITS[dtype])
     checked = checked.reshape(-1, *checked.shape[-2:])
     return (unit_length(checked, "init") if metric == "cosine" else checked).astype(dtype)
 
