@@ -1,7 +1,7 @@
 """The one place that says how fastclust's code is compiled.
 
-Compiled code releases the GIL, follows IEEE arithmetic to the letter, and neither allocates nor
-counts references: callers pass in outputs and scratch space.
+Compiled code follows IEEE arithmetic to the letter, and neither allocates nor counts references:
+callers pass in outputs and scratch space.
 """
 
 from collections.abc import Callable
@@ -18,14 +18,21 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: F, source: Callable[..., Any] | None = None) -> F:
+def kernel(function: F, source: Callable[..., Any] | None = None, *, nogil: bool = True) -> F:
     """Compile, on first use, a function that Python calls, and cache the result on disk.
 
-    A wrapper is cached under the `source` that it wraps.
+    It releases the GIL. A wrapper is cached under the `source` that it wraps.
     """
-    dispatcher = numba.njit(nogil=True, pipeline_class=helpers.KernelCompiler, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=nogil, pipeline_class=helpers.KernelCompiler, **_OPTIONS)(
+        function
+    )
     dispatcher._cache = KernelCache(source or function)
     return cast(F, dispatcher)
+
+
+def brief(function: F) -> F:
+    """A `kernel` that keeps the GIL, since handing it over would take longer than the work."""
+    return kernel(function, nogil=False)
 
 
 def inline(function: F) -> F:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import inline, kernel
+from fastclust._runtime.jit import brief, inline, kernel
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import LANES, Dense, Sparse
 from fastclust.cluster.screens import TYPICAL, Direct, InPlace, Integer, Scattered, integer
@@ -45,7 +45,7 @@ def _load(values: np.ndarray, row: int, column: int) -> Any:
     return simd.convert(simd.load_first(values, row * d + column, d - column, LANES), np.float64)
 
 
-@kernel
+@brief
 def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -> Any:
     """Set the offset. Returns how far values reach from it, each column's two extremes aside, and
     the largest magnitude."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import inline, kernel
+from fastclust._runtime.jit import brief, inline, kernel
 from fastclust._runtime.launch import run_team
 from fastclust._runtime.mailbox import postable
 from fastclust._runtime.simd import WIDTH
@@ -81,7 +81,7 @@ def _pack_and_survey(
             columns[0, columns.shape[1] - 1] += squares
 
 
-@kernel
+@brief
 def _conclude(
     chunks: np.ndarray, offset: np.ndarray, scale: float, n_rows: int, out: np.ndarray
 ) -> tuple[float, float]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.atomics import lock, unlock
-from fastclust._runtime.jit import by_kind, inline, kernel, subroutine
+from fastclust._runtime.jit import brief, by_kind, inline, subroutine
 from fastclust._runtime.simd import aligned
 from fastclust.cluster.matrix import (
     LANES,
@@ -60,7 +60,7 @@ def grid_for(survey: Survey, n_rows: int, dtype: np.dtype, lightest: float) -> n
     return grid[:n_limbs]
 
 
-@kernel
+@brief
 def _fill_grid(
     peaks: np.ndarray, smallest: np.ndarray, headroom: int, precision: int, grid: np.ndarray
 ) -> int:

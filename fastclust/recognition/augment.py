@@ -129,10 +129,18 @@ def _change_voice(
     bends = np.cos(np.pi * np.outer([1, 2], np.linspace(0, 1, n_bands)))
     cepstra = np.empty((len(log_energies), front_end.n_coefficients), np.float32)
     bounds = np.unique(offsets[np.linspace(0, len(offsets) - 1, _N_VOICES + 1).astype(np.int64)])
-    for start, stop in pairwise(bounds):
-        shift = rng.uniform(-_WARP, _WARP) + rng.normal(0, _FORMANT_WARP, 2) @ bends
-        warp = cosines @ cosines_at(np.interp(centres * np.exp(shift), centres, bands), n_bands).T
-        matrix = warp @ cosines[:, : cepstra.shape[1]] * np.exp(rng.normal(0, _CONTRAST))
+    voices = [
+        (
+            rng.uniform(-_WARP, _WARP) + rng.normal(0, _FORMANT_WARP, 2) @ bends,
+            rng.normal(0, _CONTRAST),
+        )
+        for _ in bounds[1:]
+    ]
+    shifts, contrasts = map(np.array, zip(*voices, strict=True))
+    places = np.interp(centres * np.exp(shifts), centres, bands)
+    warps = cosines @ cosines_at(places.ravel(), n_bands).reshape(-1, n_bands, n_bands).mT
+    matrices = warps @ cosines[:, : cepstra.shape[1]] * np.exp(contrasts)[:, None, None]
+    for (start, stop), matrix in zip(pairwise(bounds), matrices, strict=True):
         cepstra[start:stop] = project(log_energies[start:stop], matrix)
     return cepstra
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from fastclust._runtime.blas import one_blas_thread
 from fastclust._runtime.checks import check_choice, check_count
 from fastclust._runtime.progress import progress_bar
 from fastclust._runtime.threads import run_ranges
@@ -114,7 +115,8 @@ class WordRecognizer:
             seed,
             self.n_threads,
         )
-        model = METHODS[self.method].train(training)
+        with one_blas_thread():
+            model = METHODS[self.method].train(training)
         self._trained = Trained(self.method, vocabulary, encoder, model)
         return self
 

@@ -124,7 +124,7 @@ def _align_words(training: Training, n_states: int) -> list[np.ndarray]:
     about_zero = sum(total.scatter + total.size * np.outer(*[total.mean] * 2) for total in totals)
 
     def state_means(word: int) -> np.ndarray:
-        groups = _split(words[word].values, alignments[word], n_states)
+        groups = _split([(words[word].values, alignments[word])], n_states)
         return np.stack([np.einsum("ij->j", frames) / len(frames) for frames in groups])
 
     def realign(word: int) -> np.ndarray:
@@ -154,20 +154,31 @@ def _frames_by_state(
 ) -> list[np.ndarray]:
     """The frames of a word's recordings and of their altered copies."""
     series = training.words[word]
-    groups = _split(series.values, states, n_states)
-    if training.augment is None:
-        return groups
-    n_copies = int(np.clip(_COPIES_PER_WORD // len(series), *_COPIES_PER_RECORDING))
-    copies, rows = training.augment(word, n_copies)
-    altered = _split(copies.values, states[rows], n_states)
-    return [np.concatenate(pair) for pair in zip(groups, altered, strict=True)]
+    sources = [(series.values, states)]
+    if training.augment is not None:
+        n_copies = int(np.clip(_COPIES_PER_WORD // len(series), *_COPIES_PER_RECORDING))
+        copies, rows = training.augment(word, n_copies)
+        sources.append((copies.values, states[rows]))
+    return _split(sources, n_states)
 
 
-def _split(frames: np.ndarray, states: np.ndarray, n_states: int) -> list[np.ndarray]:
-    """The frames of each state. One that has none borrows those of the nearest that has."""
+def _split(sources: list[tuple[np.ndarray, np.ndarray]], n_states: int) -> list[np.ndarray]:
+    """The frames of each state, from arrays of frames with their states."""
+    groups = []
+    for parts in zip(*(_rows_of(states, n_states) for _, states in sources), strict=True):
+        group, start = np.empty((sum(map(len, parts)), sources[0][0].shape[1]), np.float32), 0
+        for (frames, _), rows in zip(sources, parts, strict=True):
+            frames.take(rows, axis=0, out=group[start : start + len(rows)], mode="clip")
+            start += len(rows)
+        groups.append(group)
+    return groups
+
+
+def _rows_of(states: np.ndarray, n_states: int) -> list[np.ndarray]:
+    """The rows in each state. One that has none borrows those of the nearest that has."""
     used = np.flatnonzero(np.bincount(states))
     lenders = used[np.abs(used - np.arange(n_states)[:, None]).argmin(axis=1)]
-    return [frames.take(np.flatnonzero(states == state), axis=0) for state in lenders]
+    return [np.flatnonzero(states == state) for state in lenders]
 
 
 def _codebook(frames: np.ndarray, training: Training) -> np.ndarray:

@@ -1,13 +1,17 @@
 """Metrics learned from how frames scatter within states."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust.audio.projection import project
+from fastclust._runtime import simd
+from fastclust._runtime.jit import frozen, kernel
+from fastclust._runtime.simd import WIDTH, aligned
 
 _ROWS_PER_SUM = 512
+_TOGETHER = 8  # rows of the scatter
+_STACK = _TOGETHER * WIDTH
 _DIAGONAL_SHARE = 0.6
 _WEAK_DIRECTION = 0.02
 
@@ -23,14 +27,38 @@ class Moments(NamedTuple):
 def moments(frames: np.ndarray) -> Moments:
     """The moments of float32 frames, summed block by block in float64."""
     origin = frames[:: max(1, len(frames) // 16)].mean(axis=0)
-    sums = np.zeros((frames.shape[1] + 1, frames.shape[1]))
-    for start in range(0, len(frames), _ROWS_PER_SUM):
-        block = frames[start : start + _ROWS_PER_SUM] - origin
-        factors = np.ones((len(sums), len(block)), np.float32)
-        factors[1:] = block.T
-        sums += project(factors, block)
-    shift = sums[0] / len(frames)
-    return Moments(len(frames), origin + shift, sums[1:] - np.outer(sums[0], shift))
+    n, d = frames.shape
+    width = (d // WIDTH + 1) * WIDTH
+    sums = np.zeros((width, width))
+    room = aligned((min(n, _ROWS_PER_SUM), width), np.float32), np.empty(_STACK, np.float32)
+    _sum_products(frozen(np.ascontiguousarray(frames)), origin, room, sums)
+    total, lower = sums[d, :d], sums[:d, :d]
+    scatter = np.where(np.tri(d, dtype=bool), lower, lower.T) - np.outer(total, total / n)
+    return Moments(n, origin + total / n, scatter)
+
+
+@kernel
+def _sum_products(frames: np.ndarray, origin: np.ndarray, room: Any, sums: np.ndarray) -> None:
+    """Add to the lower triangle of `sums` the outer product of each ``[frame - origin, 1]``."""
+    (n, d), (block, spare), width = frames.shape, room, sums.shape[1]
+    for start in range(0, n, len(block)):
+        count = min(len(block), n - start)
+        for row in range(count):
+            for j in range(0, d, WIDTH):
+                frame = simd.load_first(frames, (start + row) * d + j, d - j)
+                simd.store(block, row * width + j, frame - simd.load_first(origin, j, d - j))
+            block[row, d] = 1
+        for i in range(0, d + 1, _TOGETHER):
+            for j in range(0, i + _TOGETHER, WIDTH):
+                totals = simd.splat(np.float32(0), _STACK)
+                for at in range(0, count * width, width):
+                    factors = simd.spread(block, simd.lane_numbers(_TOGETHER), at + i)
+                    totals = simd.fma(factors, simd.load(block, at + j), totals)
+                simd.store(spare, 0, totals)
+                for row in range(_TOGETHER):
+                    at = (i + row) * width + j
+                    part = simd.convert(simd.load(spare, row * WIDTH), np.float64)
+                    simd.store(sums, at, simd.load(sums, at) + part)
 
 
 def discriminant(

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import fastclust as fc
+from fastclust._runtime import blas
 from fastclust._runtime.threads import cpu_quota, run_ranges, thread_count
 
 X = np.random.default_rng(0).normal(size=(20_000, 20))
@@ -118,3 +119,19 @@ def test_memory_is_small_and_flat():
         assert tracemalloc.get_traced_memory()[0] < 1e6
     finally:
         tracemalloc.stop()
+
+
+def test_overlapping_blas_limits_end_with_the_last():
+    def counts():
+        return {info["num_threads"] for info in blas._libraries().info()}
+
+    if not counts():
+        pytest.skip("this BLAS has no thread count to set")
+    with blas._libraries().limit(limits=2):
+        first, second = blas.one_blas_thread(), blas.one_blas_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert counts() == {1}
+        second.__exit__(None, None, None)
+        assert counts() == {2}

@@ -1,0 +1,35 @@
+"""Keeping BLAS to one thread. Its idle threads spin for a while, on cores that ours need."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+_lock = threading.Lock()
+_holders = 0
+_limit = contextlib.ExitStack()
+
+
+@functools.cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so the last of overlapping users lifts it."""
+    global _holders
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_libraries().limit(limits=1))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
