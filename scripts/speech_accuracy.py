@@ -16,7 +16,8 @@ import fastclust as fc
 from fastclust.cli.output import print_table
 from fastclust.io.corpus import list_corpus
 from fastclust.recognition.evaluation import plan_split
-from fastclust.recognition.frontend import FrontEnd, Speech, read_speech
+from fastclust.recognition.frontend import FrontEnd
+from fastclust.recognition.speech import Speech, read_speech
 
 METHODS: dict[str, dict[str, Any]] = {
     "segmental": {},

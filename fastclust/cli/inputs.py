@@ -49,7 +49,7 @@ def read_recordings(args: argparse.Namespace, front_end: FrontEnd) -> SeriesSet:
 
     from fastclust.io.names import as_names
     from fastclust.io.records import SeriesSet
-    from fastclust.recognition.frontend import recording_features
+    from fastclust.recognition.speech import recording_features
 
     folder = args.data if args.data.is_dir() else args.data.parent
     paths = list_audio(folder) if args.data.is_dir() else [args.data]

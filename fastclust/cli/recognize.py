@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Answer for every recording that can be read; the status is 1 if any could not."""
-    from fastclust.recognition.frontend import read_speech
     from fastclust.recognition.recognizer import WordRecognizer
+    from fastclust.recognition.speech import read_speech
 
     recognizer = WordRecognizer.load(args.model)
     if recognizer.front_end is None:

@@ -9,8 +9,8 @@ from fastclust.cli.options import positive_int
 from fastclust.cli.output import note
 
 if TYPE_CHECKING:
-    from fastclust.recognition.frontend import Speech
     from fastclust.recognition.recognizer import WordRecognizer
+    from fastclust.recognition.speech import Speech
 
 
 class Corpus(NamedTuple):
@@ -75,7 +75,8 @@ def read_corpus(args: argparse.Namespace) -> Corpus:
     import numpy as np
 
     from fastclust.io.corpus import list_corpus
-    from fastclust.recognition.frontend import FrontEnd, read_speech
+    from fastclust.recognition.frontend import FrontEnd
+    from fastclust.recognition.speech import read_speech
 
     recordings = list_corpus(args.data, encoding=args.encoding)
     speech = read_speech([r.path for r in recordings], FrontEnd(), progress=True)

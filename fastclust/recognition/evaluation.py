@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime.progress import progress_bar
-from fastclust.recognition.frontend import Speech
 from fastclust.recognition.recognizer import WordRecognizer
+from fastclust.recognition.speech import Speech
 
 MAX_LEAVE_ONE_OUT = 10
 N_FOLDS = 5

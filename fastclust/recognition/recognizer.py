@@ -19,9 +19,10 @@ from fastclust.ragged import Batch, Ragged, as_ragged
 from fastclust.recognition.augment import augment
 from fastclust.recognition.encoder import Encoder
 from fastclust.recognition.examples import Matches, Training
-from fastclust.recognition.frontend import FrontEnd, Speech, read_speech
+from fastclust.recognition.frontend import FrontEnd
 from fastclust.recognition.saved import METHODS, Trained, load_trained, save_trained
 from fastclust.recognition.segmental import MAX_STATES
+from fastclust.recognition.speech import Speech, read_speech
 from fastclust.recognition.vocabulary import as_words, number_words
 
 Items: TypeAlias = Iterable[FilePath] | Batch | Speech

@@ -6,8 +6,9 @@ import fastclust as fc
 from fastclust.recognition import augment
 from fastclust.recognition.alignment import SKIP_COST, align
 from fastclust.recognition.evaluation import confusion, plan_split
-from fastclust.recognition.frontend import FrontEnd, recording_features
+from fastclust.recognition.frontend import FrontEnd
 from fastclust.recognition.normalise import Normalisation, add_context, normalise
+from fastclust.recognition.speech import recording_features
 from fastclust.recognition.states import pack_frames, state_costs
 from fastclust.recognition.whitening import discriminant, moments
 from tests.naive import speech as naive
