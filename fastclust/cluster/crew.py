@@ -1,5 +1,6 @@
 """A team of threads with the memory it needs to seed and run restarts, one batch at a time."""
 
+import sys
 import time
 
 import numpy as np
@@ -21,6 +22,7 @@ from fastclust.cluster.lloyd import (
     Batch,
     Best,
     Member,
+    Resume,
     Rows,
     Update,
     lloyd,
@@ -85,12 +87,9 @@ class Crew:
 
     def run(self, starts: np.ndarray, max_iter: int, threshold: float) -> Batch:
         """Run from each of `starts`, which the results overwrite, filling clusters that empty."""
-        rows, slots, batch = (
-            self.rows,
-            self.bounds.slots,
-            self._new_batch(starts, max_iter, threshold),
-        )
-        restart, iteration = self._lloyd(batch, (0, 0, False))
+        rows, slots = self.rows, self.bounds.slots
+        batch = self._new_batch(starts, max_iter, threshold)
+        restart, iteration = self._lloyd(batch, Resume())
         while iteration > 0:
             exact = self.centers.exact[:, : rows.matrix.n_columns]
             squares = own_squares(rows.matrix, exact, slots, len(self.members))
@@ -98,7 +97,7 @@ class Crew:
                 squares[rows.weights == 0] = 0
             far = farthest_of(squares, int(np.count_nonzero(self.update.masses <= 0)))
             filled = fill_empty(rows, self.centers, self.update, far, slots[far], squares[far])
-            restart, iteration = self._lloyd(batch, (restart, iteration, not filled))
+            restart, iteration = self._lloyd(batch, Resume(restart, iteration, stop=not filled))
         return batch
 
     def step(self, centers: np.ndarray, *, first: bool, last: bool) -> float:
@@ -107,11 +106,12 @@ class Crew:
         Returns the inertia after the `last` turn. Until then, `update` holds the sums.
         """
         if first:
-            self._stepped = self._new_batch(centers[None].copy(), 0 if last else 2, -1.0)
+            endless = self._new_batch(centers[None].copy(), sys.maxsize, -np.inf)
+            self._stepped = endless._replace(pause=True)
         else:
             self.update.targets[:, : centers.shape[1]] = centers[self.centers.numbers]
             self.update.shifts[:] = np.inf
-        self._lloyd(self._stepped._replace(pause=True), (0, int(not first), last))
+        self._lloyd(self._stepped, Resume(iteration=0 if first else 1, stop=last))
         return float(self._stepped.inertia[0]) if last else 0.0
 
     def _new_batch(self, starts: np.ndarray, max_iter: int, threshold: float) -> Batch:
@@ -119,7 +119,7 @@ class Crew:
         inertia, n_iter = np.empty(len(starts)), np.empty(len(starts), np.int64)
         return Batch(starts, orders, inertia, n_iter, max_iter, threshold, False)
 
-    def _lloyd(self, batch: Batch, resume: tuple[int, int, bool]) -> tuple[int, int]:
+    def _lloyd(self, batch: Batch, resume: Resume) -> tuple[int, int]:
         state, began = (self.centers, self.bounds, self.update, self.best), time.perf_counter()
         cycles = self.plan.worst * (1 if batch.pause else batch.inertia.size * (batch.max_iter + 1))
         calls = [(self.rows, state, member, batch, resume) for member in self.members]

@@ -65,6 +65,14 @@ class Batch(NamedTuple):
     pause: bool  # return after every update, for the caller to add other blocks' sums
 
 
+class Resume(NamedTuple):
+    """Where in a batch to go on. Past iteration 0, the targets are already set."""
+
+    restart: int = 0
+    iteration: int = 0
+    stop: bool = False  # make this turn the restart's last
+
+
 class Best(NamedTuple):
     """The best restart that a team has run."""
 
@@ -236,16 +244,16 @@ def lloyd(
     state: tuple[Centers, Bounds, Update, Best],
     member: Member,
     batch: Batch,
-    resume: tuple[int, int, bool],
+    resume: Resume,
 ) -> None:
-    """Run a batch from `resume`: a restart, its iteration, and whether to end it there.
+    """Run a batch from `resume`.
 
     If a cluster falls empty, the member's `tally` gets the restart and iteration, for the caller
     to fill it and resume. Otherwise the iteration is 0.
     """
     centers, bounds, update, best = state
     team, k = member.team, centers.exact.shape[0]
-    restart, iteration, stuck = resume
+    restart, iteration, stop = resume
     resumed, member.tally[ITERATION] = iteration > 0, 0
     while restart < batch.inertia.size:
         if iteration == 0:
@@ -258,8 +266,8 @@ def lloyd(
         if iteration > 0 and (lightest <= 0 or batch.pause) and not resumed:
             member.tally[RESTART], member.tally[ITERATION] = restart, iteration
             return
-        last = stuck or finished(iteration, batch.max_iter, shift, batch.threshold)
-        resumed = stuck = False
+        last = stop or finished(iteration, batch.max_iter, shift, batch.threshold)
+        resumed = stop = False
 
         began = ticks()
         move_centers(rows, centers, bounds, update, member, last)
