@@ -9,7 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from fastclust._runtime.mailbox import HERE, NEEDS_SERVER, new_mailbox, serve, withdraw
+from fastclust._runtime.mailbox import HERE, MOMENT, NEEDS_SERVER, new_mailbox, serve, withdraw
 from fastclust._runtime.team import cancel
 from fastclust._runtime.threads import run_together, submit
 
@@ -23,9 +23,10 @@ class _Post:
     def __init__(self) -> None:
         self.mailbox = new_mailbox()
         self.arguments: Any = None
+        serve(self.mailbox, 0)  # A server that loaded this could hold numba's lock across a fork.
 
     def serve(self) -> None:
-        serve(self.mailbox)
+        serve(self.mailbox, MOMENT)
 
 
 _free: list[_Post] = []
@@ -51,7 +52,7 @@ def run_team(
 
 
 def _run_posted(function: Callable[..., None], team: np.ndarray, members: Sequence[Any]) -> None:
-    posts = []
+    posts, n_served = [], 0
     try:
         for arguments in members[1:]:
             try:
@@ -63,17 +64,14 @@ def _run_posted(function: Callable[..., None], team: np.ndarray, members: Sequen
             function(post.mailbox, *arguments)
             if post.mailbox[NEEDS_SERVER]:
                 submit(post.serve)
+            n_served += 1
         function(HERE, *members[0])
     except BaseException:
         cancel(team)
-        _wait(posts)  # These may lack a server, so they are not used again.
         raise
-    _wait(posts)
-    _free.extend(reversed(posts))
-
-
-def _wait(posts: list[_Post]) -> None:
-    for post in posts:
-        while not withdraw(post.mailbox):
-            pass
-        post.arguments = None
+    finally:
+        for post in posts:
+            while not withdraw(post.mailbox):
+                pass
+            post.arguments = None
+        _free.extend(reversed(posts[:n_served]))  # One that lacks its server is never used again.

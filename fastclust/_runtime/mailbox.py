@@ -20,9 +20,10 @@ from fastclust._runtime.simd.vector import operation
 _SIZE = 1024
 _JOB, _SERVED, NEEDS_SERVER, _FUNCTION, _ARGUMENTS = 0, 1, 2, 3, 8
 _NONE, _POSTED, _TAKEN = range(3)
-_SPINS_BEFORE_LEAVING = 2000  # about half a millisecond
 _ENTRY = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
 
+#: About half a millisecond of waiting.
+MOMENT = 2000
 #: In place of a mailbox, for a call that is to run at once.
 HERE = np.zeros(0, np.int64)
 
@@ -100,8 +101,8 @@ def postable(function: F) -> F:
 
 
 @kernel
-def serve(mailbox: np.ndarray) -> None:
-    """Run what is posted, until nothing has been for a while."""
+def serve(mailbox: np.ndarray, patience: int) -> None:
+    """Run what is posted, until nothing has been for `patience` spins."""
     spins = 0
     while True:
         if read(mailbox, _JOB) == _POSTED and replace(mailbox, _JOB, _POSTED, _TAKEN):
@@ -110,7 +111,7 @@ def serve(mailbox: np.ndarray) -> None:
             spins = 0
         spins += 1
         wait(spins)
-        if spins > _SPINS_BEFORE_LEAVING:
+        if spins > patience:
             replace(mailbox, _SERVED, 1, 0)
             # A call posted just before that has sent for no other server.
             if read(mailbox, _JOB) != _POSTED or not replace(mailbox, _SERVED, 0, 1):
@@ -121,7 +122,7 @@ def serve(mailbox: np.ndarray) -> None:
 def withdraw(mailbox: np.ndarray) -> bool:
     """Take back a call that has not begun, or wait a while for it. False if it still runs."""
     replace(mailbox, _JOB, _POSTED, _NONE)
-    for spins in range(_SPINS_BEFORE_LEAVING):
+    for spins in range(MOMENT):
         if read(mailbox, _JOB) == _NONE:
             return True
         wait(spins)

@@ -103,16 +103,16 @@ def choose_frame(
 ) -> tuple[type, np.ndarray, float]:
     """A kind of screen, an offset and a scale that suit a sample of `points`: rows or centres.
 
-    They affect speed alone. The first of `kinds` that suits the values is taken, or else `Direct`:
+    They change no label. The first of `kinds` that suits the values is taken, or else `Direct`:
     `InPlace` needs ordinary sizes, and `Integer` needs clusters loose enough to tell rows apart.
     """
     n, d, single = len(points), matrix.n_columns, matrix.values.itemsize == 4
     offset = np.empty(d * WIDTH if d <= _SHORT_ROW else d)
     stride = n // min(_SAMPLE, matrix.n_rows // 8 + 64) + 1
     reach, peak = _sample(points, stride, offset, single)
-    if InPlace in kinds and 1 / _ORDINARY < reach < _ORDINARY and peak < _NEAR * reach:
-        return InPlace, offset, 1.0
     scale = scale_for(reach, target)
+    if InPlace in kinds and 1 / _ORDINARY < reach < _ORDINARY and peak < _NEAR * reach:
+        return InPlace, offset, scale
     if single:  # The offset and the scale are exact in the rows' type.
         scale = min(max(scale, 1 / _LARGEST_SINGLE), _LARGEST_SINGLE)
     if Integer not in kinds:

@@ -52,7 +52,7 @@ def _label(
     """Pack and label a block at a time. `out` is the `Labels`, and a flag for rows out of range."""
     (screen, bounds, scratch), (team, number), (labels, suspect) = state, member, out
     size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
-    farthest = simd.splat(np.float32(0))
+    farthest = simd.splat(np.float32(0))  # A row that is not packed shows only here.
     for block in claims(team, number, (matrix.n_rows + size - 1) // size):
         first, count = block * size, min(size, matrix.n_rows - block * size)
         total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
@@ -103,4 +103,5 @@ def label_rows(
     run_team(_label, team, calls, strategy.worst)
     if suspect[0]:
         check_finite(matrix)
-    return out._replace(second=np.divide(out.second, scale, dtype=float)) if second else out
+    unit = screens[0].frame.scale
+    return out._replace(second=np.divide(out.second, unit, dtype=float)) if second else out

@@ -16,7 +16,7 @@ from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite, peak_of
 from fastclust.cluster.framing import choose_frame, exact_scale, scale_for, sparse_frame
 from fastclust.cluster.matrix import Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
-    Direct,
+    TYPICAL,
     Frame,
     InPlace,
     Screen,
@@ -26,6 +26,7 @@ from fastclust.cluster.screens import (
 )
 
 _CACHED_VALUES = 4096
+_OUTLIER = 2.0**14  # times the usual size: as a centre, it would widen every margin in place
 
 
 class Survey(NamedTuple):
@@ -112,13 +113,17 @@ def pack_rows(
     (kind, offset, scale), columns = choose_frame(matrix, values, kinds), np.empty((3, d))
     screen = new_screen(kind, matrix, offset, scale, n)
     peak, variance = _pack_dense(matrix, screen, columns, n_threads)
+    if kind is InPlace and peak * scale > _OUTLIER * TYPICAL:
+        return pack_rows(matrix, n_threads)
     if not (peak <= MAX_MAGNITUDE and variance < math.inf):
         check_finite(matrix)
         scale = scale_for(peak)  # An outlier is so large that its square overflowed.
-        screen = new_screen(Direct if kind is InPlace else kind, matrix, offset, scale, n)
+        screen = new_screen(kind, matrix, offset, scale, n)
         peak, variance = _pack_dense(matrix, screen, columns, n_threads)
     exact = exact_scale(peak)
-    survey = Survey(columns[0], columns[1], columns[2], (variance**0.5 / scale * exact) ** 2)
+    survey = Survey(
+        columns[0], columns[1], columns[2], (variance**0.5 / screen.frame.scale * exact) ** 2
+    )
     return Dense(values, n, d, exact), screen, survey
 
 

@@ -170,7 +170,9 @@ def move_rows(
         _move(matrix, row, weight_of(weights, row), sums, (part, joined, left))
         if sums.locks.size:
             _unlock_both(sums.locks, joined, left)
-        sums.changed[part, joined] = sums.changed[part, joined if left < 0 else left] = True
+        sums.changed[part, joined] = True
+        if left >= 0:
+            sums.changed[part, left] = True
 
 
 @inline

@@ -38,11 +38,11 @@ def read_audio(
         raise ValueError(f"{name}: raw audio does not state its rate or encoding; save it as WAV")
     try:
         with _SoundFile(name if os.name == "nt" else os.fsencode(name)) as file:
-            whole, stored_rate = file.subtype == "PCM_16", file.samplerate
-            samples = _read_mono(file, name, max_seconds, whole)
+            pcm16, stored_rate = file.subtype == "PCM_16", file.samplerate
+            samples = _read_mono(file, name, max_seconds, pcm16)
     except soundfile.LibsndfileError as error:
         raise ValueError(f"{name}: cannot read audio: {_cause(name, error)}") from None
-    if not whole and not np.isfinite(samples).all():
+    if not pcm16 and not np.isfinite(samples).all():
         raise ValueError(f"{name}: sample {np.isfinite(samples).argmin()} is NaN or infinite")
     if rate is None or rate == stored_rate:
         return samples, stored_rate
@@ -53,19 +53,19 @@ def read_audio(
 
 
 def _read_mono(
-    file: soundfile.SoundFile, name: str, max_seconds: float | None, whole: bool
+    file: soundfile.SoundFile, name: str, max_seconds: float | None, pcm16: bool
 ) -> np.ndarray:
     """Read block by block, so that memory follows the audio present, not the header's claim.
 
-    Samples that are `whole` 16-bit numbers are scaled here, which is quicker than in libsndfile.
+    `pcm16` samples are scaled here, which is quicker than in libsndfile.
     """
     if file.samplerate > MAX_RATE:
         raise ValueError(f"{name}: its rate, {file.samplerate:,} Hz, is over {MAX_RATE:,} Hz")
     block_frames = _BLOCK_SAMPLES // file.channels
     blocks, n_frames = [], 0
     while True:
-        block = file.read(block_frames, dtype="int16" if whole else "float32")
-        if whole:
+        block = file.read(block_frames, dtype="int16" if pcm16 else "float32")
+        if pcm16:
             block = block * _STEP_OF_INT16
         blocks.append(block if block.ndim == 1 else _mix_down(block))
         n_frames += len(block)
@@ -74,7 +74,7 @@ def _read_mono(
         if not n_frames and file.format == "OGG":
             raise ValueError(f"{name}: cannot read audio: empty, or cut off in its first page")
         if len(block) < block_frames:
-            return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+            return np.concatenate(blocks) if len(blocks) > 1 or not pcm16 else blocks[0]
 
 
 def _mix_down(block: np.ndarray) -> np.ndarray:

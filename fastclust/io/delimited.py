@@ -38,8 +38,11 @@ def read_delimited(path: FilePath, options: ReadOptions) -> Sheet:
         header = find_header(rows, options, loose=separator == " ")
         body = [[cell.strip() for cell in row] for row in rows[header.start :] if any(row)]
         decimal = options.decimal or _find_decimal(body, separator, rows, header)
-        blanks = len(body) < len(rows) - header.start or _ends_blank(stream)
-        dialect = _dialect(lines, body, header, (separator, decimal), blanks)
+        dialect = _dialect(lines, body, header, separator, decimal)
+        if not dialect.gaps_by_column and (
+            len(body) < len(rows) - header.start or _ends_blank(stream)
+        ):
+            dialect = dialect._replace(gaps_by_column=True)
         width = max([header.width, *map(len, body)])
         grid = _parse(path, stream, dialect, width, options) if width <= header.width + 1 else None
         if grid is None:
@@ -173,10 +176,8 @@ class _Dialect(NamedTuple):
 
 
 def _dialect(
-    lines: list[str], body: list[list[str]], header: Header, marks: Any, blanks: bool
+    lines: list[str], body: list[list[str]], header: Header, separator: str, decimal: str | None
 ) -> _Dialect:
-    """`marks` are the separator and the decimal mark; `blanks`, whether empty rows were seen."""
-    separator, decimal = marks
     columns = list(zip_longest(*body[:50], fillvalue=""))
     names = (header.names or [])[: len(columns)]
     worded = {at for at, column in enumerate(columns) if not spelling.holds_numbers(column)}
@@ -195,7 +196,7 @@ def _dialect(
     # With its first cell kept as a word, a row of "NaN" is not taken for an empty row.
     worded.add(0)
     gapped = any(spelling.is_gap(cell) for at in worded for cell in columns[at]) if body else True
-    return _Dialect(settings, worded, gapped or blanks or len(columns) < _WIDE)
+    return _Dialect(settings, worded, gapped or len(columns) < _WIDE)
 
 
 def _parse(

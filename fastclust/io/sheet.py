@@ -46,7 +46,7 @@ class Sheet:
 
     @cached_property
     def empty_columns(self) -> set[str]:
-        top_is_blank = pd.isna(self.cells.iloc[0].to_numpy())
+        top_is_blank = self.cells[:1].isna().to_numpy()[0]
         if not top_is_blank.any():
             return set()
         blank = self.cells.loc[:, top_is_blank].isna().all()

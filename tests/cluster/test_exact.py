@@ -149,6 +149,12 @@ def test_few_centres_screen_ordinary_rows_in_place(scale, offset, in_place):
     assert np.shares_memory(Problem(X, 2).rows.screen.points, X) == in_place
 
 
+def test_an_outlier_that_the_sample_misses_has_the_rows_packed():
+    X = np.random.default_rng(0).normal(size=(5000, 20))
+    X[1, 3] = 999_999
+    assert not np.shares_memory(Problem(X, 2).rows.screen.points, X)
+
+
 def test_a_square_that_overflows_in_place_is_measured_again():
     X = np.random.default_rng(0).normal(size=(4000, 12))
     X[1234] = 1e200

@@ -344,3 +344,11 @@ def test_a_wide_table_tells_gaps_from_words_and_from_empty_rows(read, at):
     lines[at + 1] = ",".join(["NaN"] * 120)
     with pytest.raises(ValueError, match=f"row {at + 2}, column 'p0': the value is missing"):
         read("\n".join(lines) + "\n")
+
+
+def test_an_arrow_table_keeps_ids_that_no_float_holds():
+    ids = [1234567890123456789 + i for i in range(3)]
+    frame = pd.DataFrame({"id": ids, "x": [1.5, 2.5, 0.5], "y": [2.5, 3.5, 1.5]})
+    table = read_table(frame.convert_dtypes(dtype_backend="pyarrow"))
+    assert list(table.row_ids) == ids
+    np.testing.assert_array_equal(table.values, frame[["x", "y"]])

@@ -1,10 +1,12 @@
 import multiprocessing
+import subprocess
 import sys
 import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
 from numba.core.errors import TypingError
@@ -75,6 +77,20 @@ def test_a_member_that_fails_to_start_cancels_the_rest():
     with pytest.raises(TypingError):
         launch.run_team(_square_then_sum, team, [(*shared, team, None), (*shared, team, 1)], 0)
     assert totals_seen(2) == [328_350] * 2
+
+
+@pytest.mark.skipif(bool(numba.config.BOUNDSCHECK), reason="calls are not posted then")
+def test_servers_never_take_the_compiler_lock():
+    script = """
+import threading, numpy as np, fastclust as fc
+from numba.core.compiler_lock import global_compiler_lock as lock
+takers, acquire = set(), lock.acquire
+lock.acquire = lambda: (takers.add(threading.current_thread().name), acquire())
+fc.kmeans(np.random.rand(20_000, 9), 5, n_threads=3, max_iter=3)
+print(takers, threading.active_count() > 1)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "{'MainThread'} True\n", done.stderr
 
 
 def _exit_with_a_total():

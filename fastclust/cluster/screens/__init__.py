@@ -1,4 +1,4 @@
-"""Cheap copies of the rows, whose distances to a centre are off by no more than a proven margin.
+"""Cheap ways to measure rows, whose distances to a centre are off by no more than a proven margin.
 
 A screen measures `ROWS` rows against a panel of `WIDTH` centres at a time. Rows are picked by
 index, so those that bounds rule out cost nothing. Each kind has a module with the same functions:
@@ -6,6 +6,7 @@ index, so those that bounds rule out cost nothing. Each kind has a module with t
 - ``new(matrix, offset, scale, capacity)``: room for `capacity` rows.
 - ``pack(screen, matrix, (start, stop), to, buffer)`` packs rows into the screen from row `to` on.
   It returns their summed squared size, which is NaN or beyond `TRUSTED` if any is not finite.
+  `InPlace` packs nothing and returns 0; it measures such a row as beyond `TRUSTED`.
 - ``place(screen, centers, slot, buffer)`` packs a centre whose exact value has been set.
 - ``measure(screen, rows, centers, panel, buffer)``: `WIDTH` squares for each of `ROWS` rows.
 - ``sizes_of(screen, row, largest_center)``: bounds on the norms of the tile that starts at `row`.
@@ -114,7 +115,7 @@ def _prefetch_queued(screen: Screen, queue: np.ndarray, at: int, end: int) -> No
             simd.prefetch(screen.points, row * n_words, n_words + 12)
 
 
-def _prefetch_scattered(screen: InPlace, queue: np.ndarray, at: int, end: int) -> None:
+def _prefetch_out_of_sequence(screen: InPlace, queue: np.ndarray, at: int, end: int) -> None:
     if at + 3 * ROWS <= end and not in_place.in_sequence(
         simd.load_each(queue, at + 2 * ROWS, ROWS)
     ):
@@ -123,5 +124,5 @@ def _prefetch_scattered(screen: InPlace, queue: np.ndarray, at: int, end: int) -
 
 #: ``prefetch_points(screen, queue, at, end)``, for the rows that `measure` will not fetch itself.
 prefetch_points = by_kind(
-    dict.fromkeys(_MODULES, _prefetch_queued) | {InPlace: _prefetch_scattered}
+    dict.fromkeys(_MODULES, _prefetch_queued) | {InPlace: _prefetch_out_of_sequence}
 )

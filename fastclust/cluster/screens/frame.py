@@ -1,6 +1,6 @@
-"""What all screens share: the frame ``(x - offset) * scale``, clipped to a box, and the centres.
+"""What screens share: the frame ``(x - offset) * scale``, clipped to a box, and the centres.
 
-Clipping brings points closer, so lower bounds survive it; `margins` distrusts the upper bounds
+Clipping points, or their squares, leaves lower bounds true; `margins` distrusts the upper bounds
 that it may have touched.
 """
 

@@ -25,6 +25,7 @@ class InPlace(NamedTuple):
 
 
 def new(matrix: Dense, offset: np.ndarray, _scale: float, _capacity: int) -> InPlace:
+    """The offset serves only the survey of the columns."""
     errors = (1.01 * ROUNDING, 0.0, (matrix.n_columns // WIDTH + 16) * ROUNDING)
     return InPlace(matrix.values, new_frame(matrix, offset, 1.0, errors))
 
