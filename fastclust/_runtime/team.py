@@ -41,10 +41,10 @@ def cancelled(team: np.ndarray) -> bool:
 
 
 @inline
-def share_of(team: np.ndarray, member: int, n_items: int) -> range:
-    """A member's own share of a stage's items."""
+def share_of(team: np.ndarray, member: int, n_items: int) -> tuple[int, int]:
+    """The start and stop of a member's own share of a stage's items."""
     size = (team.size - _CLAIMS) // _LINE
-    return range(member * n_items // size, (member + 1) * n_items // size)
+    return member * n_items // size, (member + 1) * n_items // size
 
 
 @subroutine
@@ -54,8 +54,7 @@ def _claim(team: np.ndarray, member: int, n_items: int) -> int:
         return -1
     for turn in range(member, member + size):
         owner = turn if turn < size else turn - size
-        share, counter = share_of(team, owner, n_items), _CLAIMS + _LINE * owner
-        start, stop = share.start, share.stop
+        (start, stop), counter = share_of(team, owner, n_items), _CLAIMS + _LINE * owner
         if start + read(team, counter) < stop:
             item = start + increment(team, counter)
             if item < stop:

@@ -178,7 +178,7 @@ def aim(rows: Rows, centers: Centers, update: Update, slot: int) -> None:
 @inline
 def _begin(centers: Centers, update: Update, batch: Batch, restart: int, member: Member) -> None:
     k, d = batch.centers.shape[1:]
-    for slot in share_of(member.team, member.number, k):
+    for slot in range(*share_of(member.team, member.number, k)):
         index = centers.numbers[slot] = batch.orders[restart, slot]
         for column in range(0, d, LANES):
             at = (restart * k + index) * d + column
@@ -229,7 +229,7 @@ def _finish(rows: Rows, centers: Centers, slots: np.ndarray, best: Best, member:
 @inline
 def _record(centers: Centers, batch: Batch, restart: int, member: Member) -> None:
     k, d = batch.centers.shape[1:]
-    for slot in share_of(member.team, member.number, k):
+    for slot in range(*share_of(member.team, member.number, k)):
         for column in range(0, d, LANES):
             center = simd.load(centers.exact, slot * centers.exact.shape[1] + column, LANES)
             at = (restart * k + centers.numbers[slot]) * d + column
