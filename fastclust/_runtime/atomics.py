@@ -12,7 +12,10 @@ from numba.core import types
 from fastclust._runtime.jit import inline
 from fastclust._runtime.simd.vector import I32, IS_X86, call, operation
 
-_SPINS_BEFORE_YIELD = 200
+#: Spins before a thread with nothing to do lets others run: some microseconds.
+IDLE = 200
+#: The same for one that others wait for, since it may not get its core back for milliseconds.
+NEEDED = 20_000
 
 if sys.platform == "win32":
     _address = ctypes.cast(ctypes.windll.kernel32.SwitchToThread, ctypes.c_void_p).value
@@ -36,14 +39,14 @@ def read(_typing: Any, counters: Any, index: Any) -> Any:
 
 
 @operation
-def increment(_typing: Any, counters: Any, index: Any) -> Any:
-    """Add one, and return the value before."""
+def add(_typing: Any, counters: Any, index: Any, amount: Any) -> Any:
+    """Returns the value before."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         counter = _counter(context, builder, signature, args)
-        return builder.atomic_rmw("add", counter, ir.IntType(64)(1), "acq_rel")
+        return builder.atomic_rmw("add", counter, args[2], "acq_rel")
 
-    return types.int64(counters, types.intp), lower
+    return types.int64(counters, types.intp, types.int64), lower
 
 
 @operation
@@ -58,16 +61,16 @@ def replace(_typing: Any, counters: Any, index: Any, old: Any, new: Any) -> Any:
 
 
 @operation
-def wait(_typing: Any, spins: Any) -> Any:
-    """Pause in a loop that has gone round `spins` times; after many, let other threads run."""
+def wait(_typing: Any, yielding: Any) -> Any:
+    """Pause in a loop, and let other threads run if `yielding`."""
 
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
         if IS_X86:
             call(builder, "llvm.x86.sse2.pause", ir.VoidType())
-        with builder.if_then(builder.icmp_signed(">", args[0], args[0].type(_SPINS_BEFORE_YIELD))):
+        with builder.if_then(args[0]):
             call(builder, "fastclust_yield", I32)
 
-    return types.none(types.int64), lower
+    return types.none(types.boolean), lower
 
 
 @inline
@@ -76,7 +79,7 @@ def lock(locks: np.ndarray, index: int) -> None:
     spins = 0
     while not replace(locks, index, 0, 1):
         spins += 1
-        wait(spins)
+        wait(spins > NEEDED)
 
 
 @inline

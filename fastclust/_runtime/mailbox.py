@@ -6,15 +6,15 @@ stays a moment after each call, since waking one can take longer than a small jo
 
 import functools
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
 from fastclust._runtime import helpers
-from fastclust._runtime.atomics import read, replace, wait
-from fastclust._runtime.jit import F, inline, kernel
+from fastclust._runtime.atomics import IDLE, read, replace, wait
+from fastclust._runtime.jit import brief, inline, kernel
 from fastclust._runtime.simd.vector import operation
 
 _SIZE = 1024
@@ -24,8 +24,6 @@ _ENTRY = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
 
 #: About half a millisecond of waiting.
 MOMENT = 2000
-#: In place of a mailbox, for a call that is to run at once.
-HERE = np.zeros(0, np.int64)
 
 
 def new_mailbox() -> np.ndarray:
@@ -37,8 +35,8 @@ def _field(context: Any, builder: Any, kind: Any, mailbox: Any, index: int, of: 
     return builder.bitcast(builder.gep(data, [ir.IntType(64)(index)]), of.as_pointer())
 
 
-def _writer(function: Callable[..., Any]) -> Any:
-    """An operation that writes a call of `function` in a mailbox."""
+def writer(function: Callable[..., Any]) -> Any:
+    """An operation ``write(mailbox, arguments)``, which readies a call of `function` to `post`."""
 
     def write(_typing: Any, mailbox: Any, arguments: Any) -> Any:
         body = helpers.translate(function, tuple(arguments), False)
@@ -75,29 +73,10 @@ def _run(_typing: Any, mailbox: Any) -> Any:
 
 
 @inline
-def _post(mailbox: np.ndarray) -> None:
+def post(mailbox: np.ndarray) -> None:
+    """Afterwards, start `serve` on a thread if the mailbox `NEEDS_SERVER`."""
     replace(mailbox, _JOB, _NONE, _POSTED)
     mailbox[NEEDS_SERVER] = replace(mailbox, _SERVED, 0, 1)
-
-
-def postable(function: F) -> F:
-    """Like `kernel`, with a mailbox or `HERE` as a further first argument. It returns nothing.
-
-    After posting, start `serve` on a thread if the mailbox `NEEDS_SERVER`, and keep the arguments
-    alive until `withdraw` succeeds. An error in a posted call is not reported.
-    """
-    helpers.register(function, lambda _: function, inline=False)
-    write = _writer(function)
-
-    def call(mailbox: np.ndarray, *arguments: Any) -> None:
-        if mailbox.size:
-            write(mailbox, arguments)
-            _post(mailbox)
-        else:
-            function(*arguments)
-
-    call.__qualname__ = function.__qualname__
-    return cast(F, kernel(call, source=function))
 
 
 @kernel
@@ -110,7 +89,7 @@ def serve(mailbox: np.ndarray, patience: int) -> None:
             replace(mailbox, _JOB, _TAKEN, _NONE)
             spins = 0
         spins += 1
-        wait(spins)
+        wait(spins > IDLE)
         if spins > patience:
             replace(mailbox, _SERVED, 1, 0)
             # A call posted just before that has sent for no other server.
@@ -118,12 +97,12 @@ def serve(mailbox: np.ndarray, patience: int) -> None:
                 return
 
 
-@kernel
+@brief
 def withdraw(mailbox: np.ndarray) -> bool:
-    """Take back a call that has not begun, or wait a while for it. False if it still runs."""
+    """Take back a call that has not begun, or wait briefly for it. False if it still runs."""
     replace(mailbox, _JOB, _POSTED, _NONE)
-    for spins in range(MOMENT):
+    for _ in range(IDLE):
         if read(mailbox, _JOB) == _NONE:
             return True
-        wait(spins)
+        wait(False)
     return False

@@ -1,32 +1,49 @@
-"""Threads that run one kernel together: they claim its items and meet between its stages.
+"""Threads that run one kernel together: a leader opens its stages, and all claim their items.
 
-Meeting in compiled code costs far less than returning to Python, so even short iterations can be
-shared. A team is an array of counters, one to a cache line.
+The leader waits only for followers that have joined a stage. So one that is asleep, or has lost its
+core to another program, holds nobody up. A team is an array of counters, one to a cache line.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, imputils, types
 from numba.extending import lower_builtin, models, register_model
 
-from fastclust._runtime.atomics import increment, read, wait
+from fastclust._runtime.atomics import IDLE, NEEDED, add, read, replace, wait
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd.vector import call, operation
 
 _LINE = 8
-_CANCELLED, _ARRIVED, _MEETINGS, _CLAIMS = (_LINE * i for i in range(4))
+_CANCELLED, FAILED, _LAUNCH = range(3)
+#: The gate counts the followers inside, and above them each opening and closing.
+_GATE, _STAGE, _CLAIMS = _LINE, _LINE + 1, 2 * _LINE
+_OPEN = 1 << 16
 _CLAIM_ARGUMENTS = (types.int64[::1], types.int64, types.int64)
+
+
+Stage = tuple[int, int, int]
+
+
+class Seat(NamedTuple):
+    team: np.ndarray
+    number: int  # 0 for the leader
 
 
 def new_team(size: int) -> np.ndarray:
     return np.zeros(_CLAIMS + _LINE * size, np.int64)
 
 
+@inline
 def cancel(team: np.ndarray) -> None:
-    """Make `claims` empty and `meet` fail from now on."""
+    """Make `claims` empty and `close_stage` fail from now on."""
     team[_CANCELLED] = 1
+
+
+def dismiss(team: np.ndarray) -> None:
+    """Send away the followers of the present launch, including any that have yet to begin."""
+    team[_LAUNCH] += 1
 
 
 @operation
@@ -40,13 +57,6 @@ def cancelled(team: np.ndarray) -> bool:
     return read(team, _CANCELLED) != 0
 
 
-@inline
-def share_of(team: np.ndarray, member: int, n_items: int) -> tuple[int, int]:
-    """The start and stop of a member's own share of a stage's items."""
-    size = (team.size - _CLAIMS) // _LINE
-    return member * n_items // size, (member + 1) * n_items // size
-
-
 @subroutine
 def _claim(team: np.ndarray, member: int, n_items: int) -> int:
     size = (team.size - _CLAIMS) // _LINE
@@ -54,9 +64,10 @@ def _claim(team: np.ndarray, member: int, n_items: int) -> int:
         return -1
     for turn in range(member, member + size):
         owner = turn if turn < size else turn - size
-        (start, stop), counter = share_of(team, owner, n_items), _CLAIMS + _LINE * owner
+        start, stop = owner * n_items // size, (owner + 1) * n_items // size
+        counter = _CLAIMS + _LINE * owner
         if start + read(team, counter) < stop:
-            item = start + increment(team, counter)
+            item = start + add(team, counter, 1)
             if item < stop:
                 return item
     return -1
@@ -98,18 +109,50 @@ def _next_claim(context: Any, builder: Any, _signature: Any, args: Any, result: 
     result.yield_(item)
 
 
+@inline
+def open_stage(team: np.ndarray, stage: Stage) -> None:
+    """Let followers in. They learn what to do from `stage_of`."""
+    for counter in range(_CLAIMS, team.size, _LINE):
+        team[counter] = 0
+    team[_STAGE], team[_STAGE + 1], team[_STAGE + 2] = stage
+    add(team, _GATE, _OPEN)
+
+
+@inline
+def stage_of(team: np.ndarray) -> Stage:
+    return team[_STAGE], team[_STAGE + 1], team[_STAGE + 2]
+
+
 @subroutine
-def meet(team: np.ndarray) -> bool:
-    """End a stage: wait for every member. False if the work was cancelled."""
-    size = (team.size - _CLAIMS) // _LINE
-    meeting = read(team, _MEETINGS)
-    if increment(team, _ARRIVED) == size - 1:
-        team[_ARRIVED] = 0
-        for member in range(size):
-            team[_CLAIMS + _LINE * member] = 0
-        increment(team, _MEETINGS)
+def close_stage(team: np.ndarray) -> bool:
+    """Let no more followers in, and wait for those inside. False if the work was cancelled."""
+    add(team, _GATE, _OPEN)
     spins = 0
-    while read(team, _MEETINGS) == meeting and not cancelled(team):
+    while read(team, _GATE) % _OPEN:
         spins += 1
-        wait(spins)
+        wait(spins > NEEDED)
     return not cancelled(team)
+
+
+@inline
+def launch_of(team: np.ndarray) -> int:
+    return read(team, _LAUNCH)
+
+
+@subroutine
+def join_stage(team: np.ndarray, launch: int, latest: int) -> int:
+    """Enter the next stage after the `latest`, and return its number; or 0 once dismissed."""
+    spins = 0
+    while True:
+        gate = read(team, _GATE)
+        if launch_of(team) != launch:
+            return 0
+        if gate & _OPEN and gate // _OPEN != latest and replace(team, _GATE, gate, gate + 1):
+            return gate // _OPEN
+        spins += 1
+        wait(spins > IDLE)
+
+
+@inline
+def leave_stage(team: np.ndarray) -> None:
+    add(team, _GATE, -1)

@@ -7,11 +7,18 @@ import numpy as np
 
 from fastclust._runtime.launch import run_team
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import cancel, new_team
+from fastclust._runtime.team import Seat, cancel, new_team
 from fastclust.cluster.bounds import new_bounds
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.grouping import group_orders
-from fastclust.cluster.lloyd import (
+from fastclust.cluster.lloyd import lloyd
+from fastclust.cluster.plan import Plan
+from fastclust.cluster.relocation import farthest_of, fill_empty
+from fastclust.cluster.sampling import new_urn
+from fastclust.cluster.screens import new_centers
+from fastclust.cluster.seeding import new_trials, seed_at_random, seed_greedily
+from fastclust.cluster.spans import Tally
+from fastclust.cluster.state import (
     ASSIGNMENT,
     INERTIA_BLOCK,
     ITERATION,
@@ -25,14 +32,7 @@ from fastclust.cluster.lloyd import (
     Resume,
     Rows,
     Update,
-    lloyd,
 )
-from fastclust.cluster.plan import Plan
-from fastclust.cluster.relocation import farthest_of, fill_empty
-from fastclust.cluster.sampling import new_urn
-from fastclust.cluster.screens import new_centers
-from fastclust.cluster.seeding import new_trials, seed_at_random, seed_greedily
-from fastclust.cluster.spans import Tally
 from fastclust.cluster.sums import new_sums
 from fastclust.cluster.sweep import new_scratch
 
@@ -71,17 +71,19 @@ class Crew:
 
     def seed(self, method: str, seed: int, restarts: range) -> np.ndarray:
         """The (restarts, clusters) rows at which to start."""
-        rows, first, began = self.rows, restarts.start, time.perf_counter()
+        rows, key, began = self.rows, (seed, restarts.start), time.perf_counter()
         chosen = np.zeros((len(restarts), self.centers.numbers.size), np.int64)
         if method == "random":
             urn = new_urn(rows.matrix.n_rows, rows.weights if rows.weights.size else None)
             cycles = chosen.size * urn.totals.size
-            run_team(seed_at_random, self.team, [(urn, self.team, seed, first, chosen)], cycles)
+            run_team(seed_at_random, [(Seat(self.team, 0), urn, key, chosen)], cycles)
         else:
             trials = new_trials(rows, chosen.shape[1])
-            places = [(self.team, m.number, m.scratch.buffer) for m in self.members]
-            calls = [(rows, trials, place, seed, first, chosen) for place in places]
-            run_team(seed_greedily, self.team, calls, 10 * len(restarts) * self.plan.worst)
+            calls = [
+                (Seat(self.team, member.number), rows, trials, member.scratch.buffer, key, chosen)
+                for member in self.members
+            ]
+            run_team(seed_greedily, calls, 10 * len(restarts) * self.plan.worst)
         self._seeding += time.perf_counter() - began
         return chosen
 
@@ -122,8 +124,8 @@ class Crew:
     def _lloyd(self, batch: Batch, resume: Resume) -> tuple[int, int]:
         state, began = (self.centers, self.bounds, self.update, self.best), time.perf_counter()
         cycles = self.plan.worst * (1 if batch.pause else batch.inertia.size * (batch.max_iter + 1))
-        calls = [(self.rows, state, member, batch, resume) for member in self.members]
-        run_team(lloyd, self.team, calls, cycles)
+        calls = [(member, self.rows, state, batch, resume) for member in self.members]
+        run_team(lloyd, calls, cycles)
         self._running += time.perf_counter() - began
         tally = self.members[0].tally
         return tally.item(RESTART), tally.item(ITERATION)

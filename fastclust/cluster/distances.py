@@ -1,15 +1,12 @@
 """Exact distances from rows to given centres. Squares come in the matrix's scale."""
 
-from typing import Any
-
 import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import kernel
-from fastclust._runtime.launch import run_team
-from fastclust._runtime.mailbox import postable
+from fastclust._runtime.launch import one_stage, run_team
 from fastclust._runtime.simd import NATIVE, WIDTH
-from fastclust._runtime.team import claims, new_team
+from fastclust._runtime.team import Seat, claims, new_team
 from fastclust._runtime.threads import run_ranges
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.matrix import Matrix, Sparse, distance, new_exact, summarise_center
@@ -35,12 +32,11 @@ def _padded(matrix: Matrix, values: np.ndarray) -> np.ndarray:
     return exact
 
 
-@postable
+@one_stage
 def _to_own(
-    matrix: Matrix, exact: np.ndarray, slots: np.ndarray, out: np.ndarray, member: Any
+    seat: Seat, matrix: Matrix, exact: np.ndarray, slots: np.ndarray, grain: int, out: np.ndarray
 ) -> None:
-    team, number, grain = member
-    for part in claims(team, number, (out.size + grain - 1) // grain):
+    for part in claims(seat.team, seat.number, (out.size + grain - 1) // grain):
         for row in range(part * grain, min((part + 1) * grain, out.size)):
             out[row] = distance(matrix, row, exact, slots[row])
 
@@ -53,8 +49,8 @@ def own_squares(
     grain = _RANGE_VALUES * matrix.n_rows // (matrix.values.size + 1) + 1
     size = max(min(n_threads, matrix.n_rows // grain), 1)
     team = new_team(size)
-    calls = [(matrix, exact, labels, out, (team, number, grain)) for number in range(size)]
-    run_team(_to_own, team, calls, 4 * matrix.values.size)
+    calls = [(Seat(team, number), matrix, exact, labels, grain, out) for number in range(size)]
+    run_team(_to_own, calls, 4 * matrix.values.size)
     return out
 
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import frozen, kernel
-from fastclust._runtime.launch import run_team
-from fastclust._runtime.mailbox import postable
+from fastclust._runtime.launch import one_stage, run_team
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import claims, new_team
+from fastclust._runtime.team import Seat, claims, new_team
 from fastclust.cluster import plan
 from fastclust.cluster.bounds import Bounds, forget, lower_at, new_bounds
 from fastclust.cluster.checks import check_finite
@@ -45,15 +44,15 @@ def _place_all(screen: Screen, centers: Centers, buffer: np.ndarray) -> None:
         place(screen, centers, slot, buffer)
 
 
-@postable
+@one_stage
 def _label(
-    matrix: Matrix, centers: Centers, state: tuple[Screen, Bounds, Scratch], member: Any, out: Any
+    seat: Seat, matrix: Matrix, centers: Centers, state: tuple[Screen, Bounds, Scratch], out: Any
 ) -> None:
     """Pack and label a block at a time. `out` is the `Labels`, and a flag for rows out of range."""
-    (screen, bounds, scratch), (team, number), (labels, suspect) = state, member, out
+    (screen, bounds, scratch), (labels, suspect) = state, out
     size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
     farthest = simd.splat(np.float32(0))  # A row that is not packed shows only here.
-    for block in claims(team, number, (matrix.n_rows + size - 1) // size):
+    for block in claims(seat.team, seat.number, (matrix.n_rows + size - 1) // size):
         first, count = block * size, min(size, matrix.n_rows - block * size)
         total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
         n_tiles = forget(bounds, scratch.queues, 0, count)
@@ -99,8 +98,10 @@ def label_rows(
         Labels(np.empty(n, np.int32), np.empty(n * second, np.float32)),
         np.zeros(1, bool),
     )
-    calls = [(matrix, centers, state, (team, i), (out, suspect)) for i, state in enumerate(states)]
-    run_team(_label, team, calls, strategy.worst)
+    calls = [
+        (Seat(team, i), matrix, centers, state, (out, suspect)) for i, state in enumerate(states)
+    ]
+    run_team(_label, calls, strategy.worst)
     if suspect[0]:
         check_finite(matrix)
     unit = screens[0].frame.scale

@@ -7,10 +7,9 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import brief, inline, kernel
-from fastclust._runtime.launch import run_team
-from fastclust._runtime.mailbox import postable
+from fastclust._runtime.launch import one_stage, run_team
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import claims, new_team
+from fastclust._runtime.team import Seat, claims, new_team
 from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite, peak_of
 from fastclust.cluster.framing import choose_frame, exact_scale, scale_for, sparse_frame
@@ -64,14 +63,14 @@ def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np
     return simd.total(squares)
 
 
-@postable
+@one_stage
 def _pack_and_survey(
-    screen: Screen, matrix: Dense, grain: int, chunks: np.ndarray, member: Any
+    seat: Seat, screen: Screen, matrix: Dense, grain: int, chunks: np.ndarray, buffer: np.ndarray
 ) -> None:
     """Survey each `grain` rows in a chunk. Its last sum, which no column uses, gets the squares."""
-    (team, number, buffer), d = member, matrix.n_columns
+    d = matrix.n_columns
     step = WIDTH * max(_CACHED_VALUES // (WIDTH * d), 1)
-    for chunk in claims(team, number, chunks.shape[0]):
+    for chunk in claims(seat.team, seat.number, chunks.shape[0]):
         columns, stop = chunks[chunk], min((chunk + 1) * grain, matrix.n_rows)
         for at in range(columns.shape[1]):
             columns[0, at], columns[1, at], columns[2, at] = 0, 0, np.inf
@@ -135,8 +134,10 @@ def _pack_dense(
     chunks = np.empty((-(-n // grain), 3, frame.offset.size + WIDTH))
     size = max(min(n_threads, len(chunks) // 2), 1)
     team = new_team(size)
-    calls = [(screen, matrix, grain, chunks, (team, i, new_buffer(screen))) for i in range(size)]
-    run_team(_pack_and_survey, team, calls, 4 * matrix.values.size)
+    calls = [
+        (Seat(team, i), screen, matrix, grain, chunks, new_buffer(screen)) for i in range(size)
+    ]
+    run_team(_pack_and_survey, calls, 4 * matrix.values.size)
     return _conclude(chunks, frame.offset, frame.scale, n, columns)
 
 

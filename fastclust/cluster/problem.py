@@ -14,10 +14,10 @@ from fastclust.cluster.checks import as_matrix, check_starts, check_weights
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.labelling import label_rows
-from fastclust.cluster.lloyd import Rows
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.packing import pack_rows
 from fastclust.cluster.spans import Span, Tally
+from fastclust.cluster.state import Rows
 from fastclust.cluster.sums import grid_for
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from fastclust._runtime.jit import inline, kernel
-from fastclust.cluster.lloyd import Rows, Update, aim
 from fastclust.cluster.matrix import squared_norm
 from fastclust.cluster.screens import Centers
+from fastclust.cluster.stages import aim
+from fastclust.cluster.state import Rows, Update
 from fastclust.cluster.sums import move_rows
 
 

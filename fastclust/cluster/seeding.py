@@ -10,10 +10,9 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, subroutine
-from fastclust._runtime.mailbox import postable
+from fastclust._runtime.launch import leading, one_stage
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import cancelled, claims, meet
-from fastclust.cluster.lloyd import Rows
+from fastclust._runtime.team import Seat, cancelled, claims, close_stage, open_stage, stage_of
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import copy_row, distance, look_ahead, prefetch_ahead
 from fastclust.cluster.rules import trial_count
@@ -28,6 +27,9 @@ from fastclust.cluster.screens import (
     prefetch_points,
     words_of,
 )
+from fastclust.cluster.state import Rows
+
+_WEIGH, _TAKE = range(2)
 
 
 class Trials(NamedTuple):
@@ -70,15 +72,17 @@ def _refill(urn: Urn) -> None:
         recount(urn, block)
 
 
-@postable
-def seed_at_random(
-    urn: Urn, team: np.ndarray, seed: int, first_restart: int, chosen: np.ndarray
-) -> None:
-    """Fill each row of `chosen` with different rows, drawn by weight."""
+@one_stage
+def seed_at_random(seat: Seat, urn: Urn, key: tuple[int, int], chosen: np.ndarray) -> None:
+    """Fill each row of `chosen` with different rows, drawn by weight, on one thread.
+
+    `key` is the seed and the first restart.
+    """
+    seed, first_restart = key
     for i in range(chosen.shape[0]):
         _refill(urn)
         for step in range(chosen.shape[1]):
-            if cancelled(team):
+            if cancelled(seat.team):
                 return
             row = draw(urn, seed, first_restart + i, step)
             row = chosen[i, step] = row if row >= 0 else chosen[i, 0]
@@ -172,32 +176,37 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
             recount(urn, block)
 
 
-@postable
+@subroutine
+def _work(seat: Seat, rows: Rows, trials: Trials, buffer: Any, _key: Any, _chosen: Any) -> None:
+    kind, step, winner = stage_of(seat.team)
+    for chunk in claims(seat.team, seat.number, trials.lengths.size):
+        if kind == _WEIGH:
+            _weigh(rows, trials, chunk, step, buffer)
+        else:
+            _take(rows, trials, chunk, winner, step)
+
+
+@leading(_work)
 def seed_greedily(
-    rows: Rows, trials: Trials, member: Any, seed: int, first_restart: int, chosen: np.ndarray
+    seat: Seat, rows: Rows, trials: Trials, buffer: Any, key: tuple[int, int], chosen: np.ndarray
 ) -> None:
-    """Fill each row of `chosen` by k-means++. `member` is a team, a number in it, and a buffer."""
-    team, number, buffer = member
-    urn, n_chunks = trials.urn, trials.lengths.size
+    """Fill each row of `chosen` by k-means++. `key` is the seed and the first restart."""
+    (seed, first_restart), urn = key, trials.urn
     for i in range(chosen.shape[0]):
-        if number == 0:
-            _refill(urn)
-            for row in range(0, urn.odds.size, WIDTH):
-                simd.store(trials.owners, row, simd.splat(np.int32(0)))
+        _refill(urn)
+        for row in range(0, urn.odds.size, WIDTH):
+            simd.store(trials.owners, row, simd.splat(np.int32(0)))
         for step in range(chosen.shape[1]):
-            if number == 0:
-                _propose(rows, trials, (seed, first_restart + i, step), buffer)
-            meet(team)
-            for chunk in claims(team, number, n_chunks):
-                _weigh(rows, trials, chunk, step, buffer)
-            if not meet(team):
+            _propose(rows, trials, (seed, first_restart + i, step), buffer)
+            open_stage(seat.team, (_WEIGH, step, 0))
+            _work(seat, rows, trials, buffer, key, chosen)
+            if not close_stage(seat.team):
                 return
             winner = _winner(trials)
-            row = trials.candidates.numbers[winner]
-            for chunk in claims(team, number, n_chunks if step + 1 < chosen.shape[1] else 0):
-                _take(rows, trials, chunk, winner, step)
-            meet(team)
-            if number == 0:
-                chosen[i, step] = trials.chosen[step] = row
-                urn.odds[row] = 0
-                recount(urn, row // BLOCK)
+            if step + 1 < chosen.shape[1]:
+                open_stage(seat.team, (_TAKE, step, winner))
+                _work(seat, rows, trials, buffer, key, chosen)
+                close_stage(seat.team)
+            row = chosen[i, step] = trials.chosen[step] = trials.candidates.numbers[winner]
+            urn.odds[row] = 0
+            recount(urn, row // BLOCK)

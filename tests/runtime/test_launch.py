@@ -1,3 +1,4 @@
+import math
 import multiprocessing
 import subprocess
 import sys
@@ -6,80 +7,103 @@ import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import numpy as np
 import pytest
 from numba.core.errors import TypingError
 
-from fastclust._runtime import launch, mailbox
-from fastclust._runtime.team import claims, meet, new_team
+from fastclust._runtime import launch
+from fastclust._runtime.atomics import read, wait
+from fastclust._runtime.jit import subroutine
+from fastclust._runtime.team import Seat, claims, close_stage, new_team, open_stage, stage_of
 
 
-@mailbox.postable
-def _square_then_sum(values, squares, totals, team, number):
-    for i in claims(team, number, values.size):
-        squares[i] = values[i] * values[i]
-    meet(team)
-    for i in range(squares.size):
-        totals[number] += squares[i]
+@subroutine
+def _add_neighbours(seat, table):
+    step = stage_of(seat.team)[0]
+    for i in claims(seat.team, seat.number, table.shape[1]):
+        table[step + 1, i] += table[step, i] + table[step, i - 1]
 
 
-@mailbox.postable
-def _count(counts, team, number):
-    for i in claims(team, number, counts.size):
-        counts[i] += 1
+@launch.leading(_add_neighbours)
+def _pascal(seat, table):
+    for step in range(len(table) - 1):
+        open_stage(seat.team, (step, 0, 0))
+        _add_neighbours(seat, table)
+        close_stage(seat.team)
 
 
-def totals_seen(size, cycles=0):
-    values, team, totals = np.arange(100.0), new_team(size), np.zeros(size)
-    shared = (values, np.zeros(100), totals, team)
-    launch.run_team(_square_then_sum, team, [(*shared, i) for i in range(size)], cycles)
-    return totals.tolist()
+@launch.one_stage
+def _gather(seat, arrived, fail):
+    """Each member stays until all have come, or for some seconds."""
+    arrived[seat.number] = 1
+    for member in range(arrived.size):
+        for _ in range(10**7):
+            if read(arrived, member):
+                break
+            wait(True)
+    if fail and seat.number:
+        raise IndexError
+
+
+def run(function, size, *arguments, cycles=0, team=None):
+    team = new_team(size) if team is None else team
+    launch.run_team(function, [(Seat(team, i), *arguments) for i in range(size)], cycles)
+
+
+def pascal_is_right(size, **options):
+    table = np.zeros((60, 64), np.int64)
+    table[0, 0] = 1
+    run(_pascal, size, table, **options)
+    return table[-1].tolist() == [math.comb(59, i) for i in range(64)]
 
 
 @pytest.mark.parametrize("cycles", [0, 1e12])
 @pytest.mark.parametrize("size", [1, 2, 5])
-def test_every_member_runs_and_is_waited_for(size, cycles):
-    assert totals_seen(size, cycles) == [328_350] * size
+def test_each_item_is_done_once_and_before_the_next_stage(size, cycles):
+    assert all(pascal_is_right(size, cycles=cycles) for _ in range(100))
 
 
-def test_no_call_is_lost_while_a_server_leaves():
-    for pause in np.random.default_rng(0).uniform(0, 2e-3, 300):
+def test_a_late_follower_stays_out_of_the_next_launch():
+    team = new_team(3)
+    assert all(pascal_is_right(3, team=team) for _ in range(1000))
+
+
+def test_a_long_job_gets_every_follower_however_long_they_have_waited():
+    for pause in np.random.default_rng(0).uniform(0, 2e-3, 100):
         time.sleep(pause)
-        assert totals_seen(2) == [328_350] * 2
-
-
-def test_work_is_done_once_even_if_a_member_never_begins():
-    counts = np.zeros(7, np.int64)
-    for _ in range(300):
-        team = new_team(3)
-        launch.run_team(_count, team, [(counts, team, i) for i in range(3)], 0)
-    assert counts.tolist() == [300] * 7
+        run(_gather, 3, arrived := np.zeros(3, np.int64), False, cycles=1e12)
+        assert arrived.all()
 
 
 def test_teams_start_from_several_threads_and_reuse_them():
     before = threading.active_count()
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(totals_seen, [3] * 200)) == [[328_350] * 3] * 200
+        assert all(pool.map(pascal_is_right, [3] * 200))
     assert threading.active_count() <= before + 24
 
 
 def test_arguments_are_let_go():
-    counts, team = np.zeros(7, np.int64), new_team(2)
-    launch.run_team(_count, team, [(counts, team, i) for i in range(2)], 0)
-    alive = weakref.ref(counts)
-    del counts
+    run(_pascal, 2, table := np.zeros((3, 3), np.int64))
+    alive = weakref.ref(table)
+    del table
     assert alive() is None
 
 
-def test_a_member_that_fails_to_start_cancels_the_rest():
-    team, shared = new_team(2), (np.arange(9.0), np.zeros(9), np.zeros(2))
+def test_an_error_in_a_follower_is_raised():
+    with pytest.raises(RuntimeError, match="_gather failed on another thread"):
+        run(_gather, 2, np.zeros(2, np.int64), True, cycles=1e12)
+    assert pascal_is_right(2)
+
+
+def test_a_leader_that_fails_to_start_dismisses_the_rest():
+    team, table = new_team(2), np.zeros((3, 3), np.int64)
     with pytest.raises(TypingError):
-        launch.run_team(_square_then_sum, team, [(*shared, team, None), (*shared, team, 1)], 0)
-    assert totals_seen(2) == [328_350] * 2
+        launch.run_team(_pascal, [(Seat(team, 0), None), (Seat(team, 1), table)], 0)
+    deadline = time.monotonic() + 10
+    while not launch.withdraw(launch._free[-1].mailbox):
+        assert time.monotonic() < deadline
 
 
-@pytest.mark.skipif(bool(numba.config.BOUNDSCHECK), reason="calls are not posted then")
 def test_servers_never_take_the_compiler_lock():
     script = """
 import threading, numpy as np, fastclust as fc
@@ -94,13 +118,13 @@ print(takers, threading.active_count() > 1)
 
 
 def _exit_with_a_total():
-    sys.exit(totals_seen(3) != [328_350] * 3)
+    sys.exit(not pascal_is_right(3))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_has_servers_of_its_own():
-    totals_seen(3)
+    pascal_is_right(3)
     child = multiprocessing.get_context("fork").Process(target=_exit_with_a_total)
     child.start()
     child.join(60)

@@ -17,10 +17,10 @@ from fastclust.cluster.checks import NO_WEIGHTS, BadRow, as_matrix, is_sparse, w
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.labelling import label_rows
-from fastclust.cluster.lloyd import Rows
 from fastclust.cluster.matrix import Matrix
 from fastclust.cluster.packing import Survey, pack_rows
 from fastclust.cluster.screens import Screen
+from fastclust.cluster.state import Rows
 
 
 class Terms(NamedTuple):

@@ -14,12 +14,12 @@ from fastclust.cluster.blocks.block import Block, Step, Summary, Terms
 from fastclust.cluster.blocks.seeding import seed_blocks
 from fastclust.cluster.blocks.source import Source
 from fastclust.cluster.checks import check_starts, weight_exponent
-from fastclust.cluster.lloyd import Rows, Update
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.problem import Run, true_inertia
 from fastclust.cluster.relocation import aim_all, farthest_of, fill_empty
 from fastclust.cluster.screens import Centers
 from fastclust.cluster.spans import Span, Tally, join_spans
+from fastclust.cluster.state import Rows, Update
 from fastclust.cluster.sums import grid_for, new_sums
 
 #: Up to this many rows, empty clusters get the very rows that they would in memory. Beyond it they

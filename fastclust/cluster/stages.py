@@ -1,0 +1,202 @@
+"""The stages of the Lloyd loop. In each, a team's members claim centres or blocks of rows."""
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.team import claims, stage_of, ticks
+from fastclust.cluster.bounds import Bounds, forget, loosen, note_drifts
+from fastclust.cluster.margins import HUGE
+from fastclust.cluster.matrix import LANES, distance_in_parts, squared_norm, weight_of
+from fastclust.cluster.screens import Centers, place
+from fastclust.cluster.state import (
+    ASSIGNMENT,
+    INERTIA_BLOCK,
+    MEASURED,
+    POSSIBLE,
+    UPDATE,
+    Batch,
+    Best,
+    Member,
+    Resume,
+    Rows,
+    State,
+    Update,
+)
+from fastclust.cluster.sums import Sums, clear, collect, mass_of, move_rows, write_mean
+from fastclust.cluster.sweep import sweep
+
+BEGIN, MOVE, ASSIGN, AIM, RECORD, SUM_INERTIA, KEEP_LABELS = range(7)
+_VALUES_IN_CLAIM = 8192
+
+
+@subroutine
+def _move_centers(
+    rows: Rows, centers: Centers, bounds: Bounds, update: Update, member: Member, last: bool
+) -> None:
+    """Move the centres to their targets, and note their drift."""
+    width, rounding = centers.exact.shape[1], last and rows.single
+    for panel in claims(member.team, member.number, centers.panels.shape[0]):
+        for slot in range(panel * WIDTH, min((panel + 1) * WIDTH, centers.exact.shape[0])):
+            drift = 0.0
+            if update.shifts[slot] > 0 or rounding:
+                squares = simd.splat(0.0, LANES)
+                for column in range(0, rows.matrix.n_columns, LANES):
+                    at, count = slot * width + column, rows.matrix.n_columns - column
+                    target = simd.load_first(update.targets, at, count, LANES)
+                    if rounding:
+                        target = simd.convert(simd.convert(target, np.float32), np.float64)
+                    step = target - simd.load_first(centers.exact, at, count, LANES)
+                    step *= rows.screen.frame.scale
+                    squares = simd.fma(step, step, squares)
+                    simd.store(centers.exact, at, target)
+                place(rows.screen, centers, slot, member.scratch.buffer)
+                drift = min(np.sqrt(simd.total(squares)) * (1 + 2.0**-20), HUGE)
+            bounds.drifts[slot] = drift
+
+
+@inline
+def _list_moves(bounds: Bounds, member: Member, n_tiles: int, stop: int, first: bool) -> int:
+    """Fill the member's `moves` from its last sweep. After the `first`, rows come from nowhere."""
+    scratch, moves, count = member.scratch, member.moves, 0
+    for tile in range(n_tiles):
+        row = scratch.queues.tiles[tile]
+        joined = simd.load(bounds.slots, row)
+        left = simd.splat(np.int32(-1)) if first else simd.load(scratch.previous, tile * WIDTH)
+        moved = (joined != left) & (simd.lane_numbers() < stop - row)
+        simd.store(moves, count, simd.compress(simd.lane_numbers() + row, moved))
+        simd.store(moves, moves.shape[1] + count, simd.compress(joined, moved))
+        simd.store(moves, 2 * moves.shape[1] + count, simd.compress(left, moved))
+        count += simd.count_bits(simd.bits(moved))
+    return count
+
+
+@inline
+def _assign_rows(
+    rows: Rows,
+    centers: Centers,
+    bounds: Bounds,
+    sums: Sums,
+    member: Member,
+    stage: tuple[bool, bool],
+) -> None:
+    """Sweep all blocks. `stage` says whether this is a run's first sweep, and its last."""
+    first, last = stage
+    scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.previous.size
+    note_drifts(bounds, scratch.queues)
+    for block in claims(member.team, member.number, (n_rows + size - 1) // size):
+        start, stop, began = block * size, min((block + 1) * size, n_rows), ticks()
+        if first:
+            n_tiles = forget(bounds, scratch.queues, start, stop)
+        else:
+            n_tiles = loosen(bounds, scratch.queues, start, stop)
+        measured = sweep(rows.screen, rows.matrix, centers, bounds, scratch, (start, n_tiles, 0))
+        swept = ticks()
+        if not last:
+            count = _list_moves(bounds, member, n_tiles, stop, first)
+            move_rows(rows.matrix, rows.weights, sums, member.number, member.moves, count)
+        member.tally[MEASURED] += measured
+        member.tally[POSSIBLE] += (stop - start) * centers.exact.shape[0]
+        member.tally[ASSIGNMENT] += swept - began
+        member.tally[UPDATE] += ticks() - swept
+
+
+@subroutine
+def aim(rows: Rows, centers: Centers, update: Update, slot: int) -> None:
+    """Set a centre's target to its cluster's mean. One with no mean stays where it is."""
+    d, targets, shift = rows.matrix.n_columns, update.targets, 0.0
+    if collect(update.sums, slot):
+        mass = update.masses[slot] = mass_of(update.sums, slot, d)
+        if mass > 0:
+            write_mean(update.sums, slot, mass, targets)
+        length = np.sqrt(squared_norm(targets, slot, d, 1.0)) if rows.spherical else 1.0
+        squares = simd.splat(0.0, LANES)
+        for column in range(0, d, LANES):
+            at = slot * targets.shape[1] + column
+            center = simd.load_first(centers.exact, at, d - column, LANES)
+            target = center
+            if mass > 0 and length > 0:
+                target = simd.load_first(targets, at, d - column, LANES) * (1 / length)
+            simd.store(targets, at, target)
+            step = (target - center) * rows.matrix.scale
+            squares += step * step
+        shift = simd.total(squares)
+    update.shifts[slot] = shift
+
+
+@inline
+def _begin(centers: Centers, update: Update, batch: Batch, restart: int, slot: int) -> None:
+    k, d = batch.centers.shape[1:]
+    index = centers.numbers[slot] = batch.orders[restart, slot]
+    for column in range(0, d, LANES):
+        at = (restart * k + index) * d + column
+        start = simd.convert(simd.load_first(batch.centers, at, d - column, LANES), np.float64)
+        simd.store(update.targets, slot * update.targets.shape[1] + column, start)
+    update.shifts[slot], update.masses[slot] = np.inf, 0
+    clear(update.sums, slot)
+
+
+@inline
+def _record(centers: Centers, batch: Batch, restart: int, slot: int) -> None:
+    k, d = batch.centers.shape[1:]
+    for column in range(0, d, LANES):
+        center = simd.load(centers.exact, slot * centers.exact.shape[1] + column, LANES)
+        at = (restart * k + centers.numbers[slot]) * d + column
+        simd.store_first(
+            batch.centers, at, d - column, simd.convert(center, batch.centers.dtype.type)
+        )
+
+
+@subroutine
+def _sum_distances(
+    rows: Rows, exact: np.ndarray, slots: np.ndarray, start: int, stop: int
+) -> float:
+    total = simd.splat(0.0, LANES)
+    for row in range(start, stop):
+        parts = distance_in_parts(rows.matrix, row, exact, slots[row])
+        total += parts * weight_of(rows.weights, row)
+    return simd.total(total)
+
+
+@subroutine
+def _keep_labels(numbers: np.ndarray, slots: np.ndarray, best: Best, start: int, stop: int) -> None:
+    for row in range(start, stop):
+        index = best.labels[row] = numbers[slots[row]]
+        if not best.used[index]:
+            best.used[index] = True
+
+
+@subroutine
+def work(member: Member, rows: Rows, state: State, batch: Batch, _resume: Resume) -> None:
+    """Do a member's part of the open stage: see `lloyd` for the numbers after its kind."""
+    (centers, bounds, update, best), (kind, first, second) = state, stage_of(member.team)
+    if kind == ASSIGN:
+        _assign_rows(rows, centers, bounds, update.sums, member, (first != 0, second != 0))
+        return
+    began, k, n_rows = ticks(), centers.exact.shape[0], rows.matrix.n_rows
+    if kind == MOVE:
+        _move_centers(rows, centers, bounds, update, member, first != 0)
+    elif kind < SUM_INERTIA:
+        grain = min(WIDTH, 1 + _VALUES_IN_CLAIM // rows.matrix.n_columns)
+        for part in claims(member.team, member.number, (k + grain - 1) // grain):
+            for slot in range(part * grain, min((part + 1) * grain, k)):
+                if kind == AIM:
+                    aim(rows, centers, update, slot)
+                elif kind == BEGIN:
+                    _begin(centers, update, batch, first, slot)
+                else:
+                    _record(centers, batch, first, slot)
+    else:
+        for block in claims(member.team, member.number, best.partials.size - 1):
+            start, stop = (
+                block * INERTIA_BLOCK,
+                min((block + 1) * INERTIA_BLOCK, n_rows),
+            )
+            if kind == SUM_INERTIA:
+                best.partials[block] = _sum_distances(
+                    rows, centers.exact, bounds.slots, start, stop
+                )
+            else:
+                _keep_labels(centers.numbers, bounds.slots, best, start, stop)
+    member.tally[UPDATE if kind < SUM_INERTIA else ASSIGNMENT] += ticks() - began
