@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._runtime.jit import inline, kernel, subroutine
+from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.mailbox import (
     MOMENT,
     NEEDS_SERVER,
     new_mailbox,
     post,
+    run_stage,
     serve,
     withdraw,
     writer,
@@ -20,65 +21,48 @@ from fastclust._runtime.mailbox import (
 from fastclust._runtime.team import (
     FAILED,
     cancel,
-    close_stage,
     dismiss,
-    join_stage,
-    launch_of,
-    leave_stage,
-    open_stage,
 )
 from fastclust._runtime.threads import run_together, submit
 
 #: A kernel that may run for more cycles than this is watched from another thread, for Ctrl-C.
 PATIENCE = 2e9
-_NO_MAILBOX = np.zeros(0, np.int64)
 
 Work = Callable[..., None]
 
 
 def leading(work: Work) -> Callable[[Work], Work]:
-    """Make a kernel for `run_team`, of a function that opens stages and closes them.
+    """Make a kernel for `run_team`, of a function that passes its mailbox to `run_stage`.
 
-    Followers call the subroutine `work` in each. Both take the same arguments, of which the first
-    has a `team` and a member's `number`.
+    In each stage the members call `work`. The function takes the mailbox, then the same arguments,
+    of which the first has a `team` and the member's `number`.
     """
-    return lambda lead: _team_kernel(inline(lead), work, lead)
+    return lambda lead: _team_kernel(work, inline(lead), lead)
 
 
 def one_stage(work: Work) -> Work:
-    """Make a kernel for `run_team`, of a function that every member runs once."""
-    subroutine(work)
-    return _team_kernel(None, work, work)
+    """Make a kernel for `run_team`, of a function that each member calls once."""
+    return _team_kernel(work, None, work)
 
 
-def _team_kernel(lead: Any, work: Work, source: Work) -> Work:
-    def follow(launch: int, arguments: Any) -> None:
-        team = arguments[0].team
-        stage = join_stage(team, launch, 0)
-        while stage:
-            try:
-                work(*arguments)
-            except Exception:
-                team[FAILED] = 1
-                cancel(team)
-            leave_stage(team)
-            stage = join_stage(team, launch, stage)
+def _team_kernel(work: Work, lead: Any, source: Work) -> Work:
+    write = writer(work)
 
-    def lead_once(arguments: Any) -> None:
-        open_stage(arguments[0].team, (0, 0, 0))
-        work(*arguments)
-        close_stage(arguments[0].team)
-
-    begin = inline(lead_once if lead is None else lambda arguments: lead(*arguments))
-    write = writer(follow)
-
-    def call(mailbox: np.ndarray, *arguments: Any) -> None:
-        if mailbox.size:
-            write(mailbox, (launch_of(arguments[0].team), arguments))
+    def in_stages(mailbox: np.ndarray, *arguments: Any) -> None:
+        write(mailbox, arguments[0].team, arguments)
+        if arguments[0].number:
             post(mailbox)
         else:
-            begin(arguments)
+            lead(mailbox, *arguments)
 
+    def at_once(mailbox: np.ndarray, *arguments: Any) -> None:
+        write(mailbox, arguments[0].team, arguments)
+        if arguments[0].number:
+            post(mailbox)
+        else:
+            run_stage(mailbox, (0, 0, 0))
+
+    call = in_stages if lead else at_once
     call.__qualname__ = source.__qualname__
     return kernel(call, source)
 
@@ -126,13 +110,13 @@ def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
                     break
         if cycles > PATIENCE and threading.current_thread() is threading.main_thread():
             run_together(
-                lambda _: function(_NO_MAILBOX, *members[0]), 1, lambda: cancel(team), watch=True
+                lambda _: function(new_mailbox(), *members[0]), 1, lambda: cancel(team), watch=True
             )
         else:
-            function(_NO_MAILBOX, *members[0])
+            function(new_mailbox(), *members[0])
     finally:
         if len(members) > 1:
             dismiss(team)
             _free.extend(reversed(followers))
     if team[FAILED]:
-        raise RuntimeError(f"{function.__qualname__} failed on another thread")
+        raise RuntimeError(f"the kernel {function.__qualname__} raised an error")

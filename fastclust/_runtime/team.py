@@ -35,10 +35,14 @@ def new_team(size: int) -> np.ndarray:
     return np.zeros(_CLAIMS + _LINE * size, np.int64)
 
 
-@inline
 def cancel(team: np.ndarray) -> None:
     """Make `claims` empty and `close_stage` fail from now on."""
     team[_CANCELLED] = 1
+
+
+@inline
+def fail(team: np.ndarray) -> None:
+    team[FAILED] = team[_CANCELLED] = 1
 
 
 def dismiss(team: np.ndarray) -> None:

@@ -11,8 +11,9 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.launch import leading, one_stage
+from fastclust._runtime.mailbox import run_stage
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import Seat, cancelled, claims, close_stage, open_stage, stage_of
+from fastclust._runtime.team import Seat, cancelled, claims, stage_of
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import copy_row, distance, look_ahead, prefetch_ahead
 from fastclust.cluster.rules import trial_count
@@ -155,7 +156,7 @@ def _winner(trials: Trials) -> int:
 def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> None:
     """Give a chunk's rows to the winning candidate, where it is truly nearer."""
     urn, queues, capacity = trials.urn, trials.queues, trials.queues.shape[2]
-    unit, length = (rows.screen.frame.scale / rows.matrix.scale) ** 2, trials.lengths[chunk]
+    unit, length = rows.screen.frame.scale / rows.matrix.scale, trials.lengths[chunk]
     first, count, changed = chunk * 2 * capacity, 0, 0
     for at in range(first, first + length, WIDTH):
         taken = (simd.load(queues, at + capacity) >> winner) & 1 != 0
@@ -166,7 +167,7 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
     for i in range(count):
         prefetch_ahead(rows.matrix, queues[chunk, 0], i, count, ahead)
         row = queues[chunk, 0, i]
-        square = distance(rows.matrix, row, trials.candidates.exact, winner) * unit
+        square = distance(rows.matrix, row, trials.candidates.exact, winner) * (unit * unit)
         if square < urn.odds[row] or step == 0:
             urn.odds[row], trials.owners[row] = min(square, HUGE), step
             changed |= 1 << (row // BLOCK % 32)
@@ -176,7 +177,6 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
             recount(urn, block)
 
 
-@subroutine
 def _work(seat: Seat, rows: Rows, trials: Trials, buffer: Any, _key: Any, _chosen: Any) -> None:
     kind, step, winner = stage_of(seat.team)
     for chunk in claims(seat.team, seat.number, trials.lengths.size):
@@ -188,7 +188,13 @@ def _work(seat: Seat, rows: Rows, trials: Trials, buffer: Any, _key: Any, _chose
 
 @leading(_work)
 def seed_greedily(
-    seat: Seat, rows: Rows, trials: Trials, buffer: Any, key: tuple[int, int], chosen: np.ndarray
+    mailbox: np.ndarray,
+    _seat: Seat,
+    rows: Rows,
+    trials: Trials,
+    buffer: Any,
+    key: tuple[int, int],
+    chosen: np.ndarray,
 ) -> None:
     """Fill each row of `chosen` by k-means++. `key` is the seed and the first restart."""
     (seed, first_restart), urn = key, trials.urn
@@ -198,15 +204,11 @@ def seed_greedily(
             simd.store(trials.owners, row, simd.splat(np.int32(0)))
         for step in range(chosen.shape[1]):
             _propose(rows, trials, (seed, first_restart + i, step), buffer)
-            open_stage(seat.team, (_WEIGH, step, 0))
-            _work(seat, rows, trials, buffer, key, chosen)
-            if not close_stage(seat.team):
+            if not run_stage(mailbox, (_WEIGH, step, 0)):
                 return
             winner = _winner(trials)
             if step + 1 < chosen.shape[1]:
-                open_stage(seat.team, (_TAKE, step, winner))
-                _work(seat, rows, trials, buffer, key, chosen)
-                close_stage(seat.team)
+                run_stage(mailbox, (_TAKE, step, winner))
             row = chosen[i, step] = trials.chosen[step] = trials.candidates.numbers[winner]
             urn.odds[row] = 0
             recount(urn, row // BLOCK)

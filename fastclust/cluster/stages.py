@@ -167,7 +167,6 @@ def _keep_labels(numbers: np.ndarray, slots: np.ndarray, best: Best, start: int,
             best.used[index] = True
 
 
-@subroutine
 def work(member: Member, rows: Rows, state: State, batch: Batch, _resume: Resume) -> None:
     """Do a member's part of the open stage: see `lloyd` for the numbers after its kind."""
     (centers, bounds, update, best), (kind, first, second) = state, stage_of(member.team)

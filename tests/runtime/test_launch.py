@@ -13,11 +13,9 @@ from numba.core.errors import TypingError
 
 from fastclust._runtime import launch
 from fastclust._runtime.atomics import read, wait
-from fastclust._runtime.jit import subroutine
-from fastclust._runtime.team import Seat, claims, close_stage, new_team, open_stage, stage_of
+from fastclust._runtime.team import Seat, claims, new_team, stage_of
 
 
-@subroutine
 def _add_neighbours(seat, table):
     step = stage_of(seat.team)[0]
     for i in claims(seat.team, seat.number, table.shape[1]):
@@ -25,11 +23,9 @@ def _add_neighbours(seat, table):
 
 
 @launch.leading(_add_neighbours)
-def _pascal(seat, table):
+def _pascal(mailbox, _seat, table):
     for step in range(len(table) - 1):
-        open_stage(seat.team, (step, 0, 0))
-        _add_neighbours(seat, table)
-        close_stage(seat.team)
+        launch.run_stage(mailbox, (step, 0, 0))
 
 
 @launch.one_stage
@@ -90,7 +86,7 @@ def test_arguments_are_let_go():
 
 
 def test_an_error_in_a_follower_is_raised():
-    with pytest.raises(RuntimeError, match="_gather failed on another thread"):
+    with pytest.raises(RuntimeError, match="_gather raised an error"):
         run(_gather, 2, np.zeros(2, np.int64), True, cycles=1e12)
     assert pascal_is_right(2)
 
