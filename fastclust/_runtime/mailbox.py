@@ -36,7 +36,9 @@ _COUNTERS = types.int64[::1]
 
 
 def new_mailbox() -> np.ndarray:
-    return np.zeros(_SIZE, np.int64)
+    mailbox = np.empty(_SIZE, np.int64)
+    mailbox[_JOB] = mailbox[_SERVED] = 0
+    return mailbox
 
 
 def _field(context: Any, builder: Any, mailbox: Any, index: int, of: Any) -> Any:

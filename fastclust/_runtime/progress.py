@@ -1,8 +1,7 @@
 """Progress bars on standard error."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
 _DELAY_SECONDS = 1.0
@@ -21,25 +20,26 @@ class _Silent:
         pass
 
 
-@contextmanager
-def progress_bar(total: int | None, label: str, enabled: bool = True) -> Iterator[Progress]:
+_NO_BAR = nullcontext(_Silent())
+
+
+def progress_bar(
+    total: int | None, label: str, enabled: bool = True
+) -> AbstractContextManager[Progress]:
     """Give a bar of `total` steps, shown once the work has lasted a second.
 
     Where standard error is not a terminal, it is redrawn only every few seconds.
     """
     if not enabled or sys.stderr is None:
-        yield _Silent()
-        return
+        return _NO_BAR
     from tqdm import tqdm
 
-    interval = 0.1 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
-    with tqdm(
+    return tqdm(
         total=total,
         desc=label,
         file=sys.stderr,
         leave=False,
         delay=_DELAY_SECONDS,
-        mininterval=interval,
+        mininterval=0.1 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS,
         miniters=1,
-    ) as bar:
-        yield bar
+    )

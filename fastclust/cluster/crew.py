@@ -1,5 +1,6 @@
 """A team of threads with the memory it needs to seed and run restarts, one batch at a time."""
 
+import functools
 import sys
 import time
 
@@ -132,9 +133,7 @@ class Crew:
 
     def take_tally(self) -> Tally:
         """What was counted since this was last asked. Ticks share the time among the phases."""
-        counts = [
-            sum(each) for each in zip(*(m.tally[:4].tolist() for m in self.members), strict=True)
-        ]
+        counts = functools.reduce(np.add, [member.tally for member in self.members]).tolist()
         assignment = (
             self._running * counts[ASSIGNMENT] / max(counts[ASSIGNMENT] + counts[UPDATE], 1)
         )

@@ -17,7 +17,8 @@ _POWER_STEPS = 3
 def group_orders(starts: np.ndarray, group_bits: int, scale: float) -> np.ndarray:
     """For each (clusters, columns) start, the centre to put in each slot."""
     n_starts, k, d = starts.shape
-    orders = np.arange(k)[None].repeat(n_starts, axis=0)
+    orders = np.empty((n_starts, k), np.int64)
+    orders[:] = np.arange(k)
     if k > 1 << group_bits:
         _halve(starts, scale, orders, group_bits, np.empty(k), np.empty((3, padded_width(d))))
     return orders
