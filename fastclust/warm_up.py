@@ -36,9 +36,9 @@ def _kmeans() -> None:
     for X in _tables(3, 40):
         _cluster(X)
         _cluster_in_blocks(X)
-    for X in _tables(40):
+    for X in _tables(12):
         _cluster(X, 2)  # So few centres that rows are not packed.
-        fc.assign(X, X[:2])
+        fc.assign(np.tile(X, (20, 1)), X[:2], n_threads=2)
 
 
 def _sparse() -> None:

@@ -15,7 +15,9 @@ def use():
     for dtype in (np.float32, np.float64):
         for n_columns in (2, 8, 100):
             X = np.random.default_rng(1).normal(size=(700, n_columns)).astype(dtype)
-            fc.assign(X, fc.kmeans(X, 9, n_init=2, random_state=0).centers)
+            for k in (2, 9):
+                fc.assign(X, fc.kmeans(X, k, n_init=2, random_state=0).centers)
+        fc.kmeans(np.tile(X, (20, 1)), 9, n_threads=2, random_state=0)
 
 assert main(["warm-up", "kmeans", "--json"]) == 0
 assert timed_with_compile(use)[2] == 0
