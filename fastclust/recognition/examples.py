@@ -9,6 +9,7 @@ from fastclust._runtime.threads import run_ranges
 from fastclust.ragged import Ragged
 
 T = TypeVar("T")
+_FRAMES_WORTH_A_THREAD = 300  # in a word; with fewer, threads mostly wait for the GIL
 
 
 class Training(NamedTuple):
@@ -25,7 +26,9 @@ class Training(NamedTuple):
     def for_each_word(self, work: Callable[[int], T]) -> list[T]:
         """``work(word)`` for every word's number, on threads."""
         results: dict[int, T] = {}
-        run_ranges(lambda w, _: results.update({w: work(w)}), len(self.words), self.n_threads)
+        small = max(len(series.values) for series in self.words) < _FRAMES_WORTH_A_THREAD
+        n_threads = 1 if small else self.n_threads
+        run_ranges(lambda w, _: results.update({w: work(w)}), len(self.words), n_threads)
         return [results[word] for word in range(len(self.words))]
 
 
