@@ -18,11 +18,7 @@ from fastclust._runtime.mailbox import (
     withdraw,
     writer,
 )
-from fastclust._runtime.team import (
-    FAILED,
-    cancel,
-    dismiss,
-)
+from fastclust._runtime.team import FAILED, cancel, dismiss
 from fastclust._runtime.threads import run_together, submit
 
 #: A kernel that may run for more cycles than this is watched from another thread, for Ctrl-C.
@@ -54,6 +50,7 @@ def _team_kernel(work: Work, lead: Any, source: Work) -> Work:
             post(mailbox)
         else:
             lead(mailbox, *arguments)
+            dismiss(arguments[0].team)
 
     def at_once(mailbox: np.ndarray, *arguments: Any) -> None:
         write(mailbox, arguments[0].team, arguments)
@@ -61,6 +58,7 @@ def _team_kernel(work: Work, lead: Any, source: Work) -> Work:
             post(mailbox)
         else:
             run_stage(mailbox, (0, 0, 0))
+            dismiss(arguments[0].team)
 
     call = in_stages if lead else at_once
     call.__qualname__ = source.__qualname__
@@ -114,9 +112,10 @@ def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
             )
         else:
             function(new_mailbox(), *members[0])
+    except BaseException:
+        dismiss(team)
+        raise
     finally:
-        if len(members) > 1:
-            dismiss(team)
-            _free.extend(reversed(followers))
+        _free.extend(reversed(followers))
     if team[FAILED]:
         raise RuntimeError(f"the kernel {function.__qualname__} raised an error")

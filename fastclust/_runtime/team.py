@@ -45,6 +45,7 @@ def fail(team: np.ndarray) -> None:
     team[FAILED] = team[_CANCELLED] = 1
 
 
+@inline
 def dismiss(team: np.ndarray) -> None:
     """Send away the followers of the present launch, including any that have yet to begin."""
     team[_LAUNCH] += 1

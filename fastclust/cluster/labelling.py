@@ -94,10 +94,8 @@ def label_rows(
         states.append((screen, bounds, new_scratch(screen, bounds, block)))
     _place_all(screens[0], centers, states[0][2].buffer)
 
-    out, suspect = (
-        Labels(np.empty(n, np.int32), np.empty(n * second, np.float32)),
-        np.zeros(1, bool),
-    )
+    out = Labels(np.empty(n, np.int32), np.empty(n * second, np.float32))
+    suspect = np.zeros(1, bool)
     calls = [
         (Seat(team, i), matrix, centers, state, (out, suspect)) for i, state in enumerate(states)
     ]

@@ -116,9 +116,8 @@ def _prefetch_queued(screen: Screen, queue: np.ndarray, at: int, end: int) -> No
 
 
 def _prefetch_out_of_sequence(screen: InPlace, queue: np.ndarray, at: int, end: int) -> None:
-    if at + 3 * ROWS <= end and not in_place.in_sequence(
-        simd.load_each(queue, at + 2 * ROWS, ROWS)
-    ):
+    ahead = at + 2 * ROWS
+    if ahead + ROWS <= end and not in_place.in_sequence(simd.load_each(queue, ahead, ROWS)):
         _prefetch_queued(screen, queue, at, end)
 
 
