@@ -37,7 +37,7 @@ def leading(work: Work) -> Callable[[Work], Work]:
 
 
 def one_stage(work: Work) -> Work:
-    """Make a kernel for `run_team`, of a function that each member calls once."""
+    """Make a kernel for `run_team`, of a function that each member calls at most once."""
     return _team_kernel(work, None, work)
 
 
@@ -71,7 +71,8 @@ class _Follower:
     def __init__(self) -> None:
         self.mailbox = new_mailbox()
         self.team: np.ndarray | None = None
-        serve(self.mailbox, 0)  # A server that loaded this could hold numba's lock across a fork.
+        # Load the kernel here: on a server's thread, numba's lock could be held across a fork.
+        serve(self.mailbox, 0)
 
     def serve(self) -> None:
         serve(self.mailbox, MOMENT)
@@ -93,7 +94,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
-    """Run a team's kernel for at most `cycles`, given the arguments of each member."""
+    """Run a team's kernel, given each member's arguments. `cycles` estimates the worst case."""
     team, followers = members[0][0].team, []
     try:
         for arguments in members[1:]:
@@ -103,7 +104,7 @@ def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
                 except IndexError:
                     follower = _Follower()
                 sent = follower.send(function, arguments)
-                followers.append(follower)
+                followers.append(follower)  # Sent or not, it is freed afterwards.
                 if sent or cycles <= PATIENCE:  # A short job does without one that is late.
                     break
         if cycles > PATIENCE and threading.current_thread() is threading.main_thread():

@@ -29,7 +29,8 @@ from fastclust._runtime.team import (
 #: About half a millisecond of waiting.
 MOMENT = 2000
 _SIZE = 1024
-_JOB, _SERVED, NEEDS_SERVER, _LAUNCH, _FUNCTION, _TEAM, _ARGUMENTS = 0, 1, 2, 3, 4, 8, 16
+_JOB, _SERVED, NEEDS_SERVER, _POSTED_IN, _FUNCTION = range(5)
+_TEAM, _ARGUMENTS = 8, 16  # where these longer fields begin
 _NONE, _POSTED, _TAKEN = range(3)
 _ENTRY = ir.FunctionType(cgutils.bool_t, [cgutils.voidptr_t])  # True if it raised
 _COUNTERS = types.int64[::1]
@@ -108,7 +109,7 @@ def run_stage(mailbox: np.ndarray, stage: Stage) -> bool:
 @inline
 def _follow(mailbox: np.ndarray) -> None:
     """Outside a stage, only the team is looked at: the arguments may be gone."""
-    team, launch = _team_in(mailbox), mailbox[_LAUNCH]
+    team, launch = _team_in(mailbox), mailbox[_POSTED_IN]
     stage = join_stage(team, launch, 0)
     while stage:
         if _call_raises(mailbox):
@@ -120,7 +121,7 @@ def _follow(mailbox: np.ndarray) -> None:
 @inline
 def post(mailbox: np.ndarray) -> None:
     """Ask for a follower. Afterwards, start `serve` on a thread if the mailbox `NEEDS_SERVER`."""
-    mailbox[_LAUNCH] = launch_of(_team_in(mailbox))
+    mailbox[_POSTED_IN] = launch_of(_team_in(mailbox))
     replace(mailbox, _JOB, _NONE, _POSTED)
     mailbox[NEEDS_SERVER] = replace(mailbox, _SERVED, 0, 1)
 
@@ -145,7 +146,7 @@ def serve(mailbox: np.ndarray, patience: int) -> None:
 
 @brief
 def withdraw(mailbox: np.ndarray) -> bool:
-    """Take back a post that was not taken, or wait briefly for its follower. False if still out."""
+    """Clear the last post: take it back, or wait briefly for its follower. False if still out."""
     replace(mailbox, _JOB, _POSTED, _NONE)
     for _ in range(IDLE):
         if read(mailbox, _JOB) == _NONE:

@@ -1,7 +1,7 @@
 """Threads that run one kernel together: a leader opens its stages, and all claim their items.
 
-The leader waits only for followers that have joined a stage. So one that is asleep, or has lost its
-core to another program, holds nobody up. A team is an array of counters, one to a cache line.
+The leader waits only for followers that have joined a stage. So one that is asleep, or loses its
+core between stages, holds nobody up. A team is an array of counters, in cache lines by their use.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +17,8 @@ from fastclust._runtime.simd.vector import call, operation
 
 _LINE = 8
 _CANCELLED, FAILED, _LAUNCH = range(3)
-#: The gate counts the followers inside, and above them each opening and closing.
+#: The gate counts the followers inside and, in units of `_OPEN`, every opening and closing, so it
+#: is open when that count is odd.
 _GATE, _STAGE, _CLAIMS = _LINE, _LINE + 1, 2 * _LINE
 _OPEN = 1 << 16
 _CLAIM_ARGUMENTS = (types.int64[::1], types.int64, types.int64)
@@ -149,6 +150,7 @@ def join_stage(team: np.ndarray, launch: int, latest: int) -> int:
     """Enter the next stage after the `latest`, and return its number; or 0 once dismissed."""
     spins = 0
     while True:
+        # The gate is read first, and its count never repeats, so a later launch is never entered.
         gate = read(team, _GATE)
         if launch_of(team) != launch:
             return 0

@@ -76,7 +76,7 @@ class Crew:
         chosen = np.zeros((len(restarts), self.centers.numbers.size), np.int64)
         if method == "random":
             urn = new_urn(rows.matrix.n_rows, rows.weights if rows.weights.size else None)
-            cycles = chosen.size * urn.totals.size
+            cycles = 8 * chosen.size * urn.totals.size + len(chosen) * urn.odds.size
             run_team(seed_at_random, [(Seat(self.team, 0), urn, key, chosen)], cycles)
         else:
             trials = new_trials(rows, chosen.shape[1])
