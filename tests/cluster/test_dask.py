@@ -212,12 +212,13 @@ def test_commands_take_a_scheduler(client, command, tmp_path, capsys):
     np.save(tmp_path / "rows.npy", X)
     words, inertias = [word.format(tmp_path / "rows.npy") for word in command.split()], []
     for extra in ([], ["--scheduler", client.scheduler.address]):
+        wait_until(lambda: held(client) == 0)  # Freeing earlier work also counts as transitions.
         before = transitions(client)
         assert main([*words, "--json", *extra]) == 0
         assert (transitions(client) > before) == bool(extra)
         found = json.loads(capsys.readouterr().out)
         inertias.append(found.get("inertia") or found["results"][0]["refined_inertia"])
-        wait_until(lambda: held(client) == 0)
+    wait_until(lambda: held(client) == 0)
     assert inertias[0] == inertias[1]
 
 
