@@ -18,6 +18,8 @@ from numba.extending import lower_builtin
 
 from fastclust._runtime.collector import collector_paused
 
+_UNUSED_PASSES = ("nopython_rewrites", "inline_closure_likes")
+
 
 class _Unoptimised(codegen.JITCodeLibrary):
     """LLVM code that exists only to be linked into its callers."""
@@ -58,8 +60,17 @@ class _Whole(codegen.JITCodeLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
-class KernelCompiler(compiler.Compiler):
-    """numba's usual pipeline, into a library that is optimised once."""
+class _Compiler(compiler.Compiler):
+    """numba's pipeline, less the passes for array expressions and closures, which kernels lack."""
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _UNUSED_PASSES]
+        return [pipeline]
+
+
+class KernelCompiler(_Compiler):
+    """The same, into a library that is optimised once."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _Whole(self.state.targetctx.codegen(), function.__qualname__)
@@ -75,7 +86,9 @@ def translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline: 
     flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inline
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = (_Unoptimised if inline else _Uninlined)(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+    return compiler.compile_extra(
+        typing, target, function, arguments, None, flags, {}, library, _Compiler
+    )
 
 
 def _plain(argument: Any) -> Any:

@@ -54,14 +54,14 @@ def writer(function: Callable[..., Any]) -> Any:
         body = helpers.translate(function, tuple(arguments), True)
 
         def lower(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-            stored = context.get_data_type(arguments)
+            stored = context.get_value_type(arguments)
             assert context.get_abi_sizeof(stored) <= 8 * (_SIZE - _ARGUMENTS)
             context.add_linking_libs([body.library])
             entry = ir.Function(builder.module, _ENTRY, builder.module.get_unique_name("work"))
             entry.linkage = "internal"
             inner = ir.IRBuilder(entry.append_basic_block())
             source = inner.bitcast(entry.args[0], stored.as_pointer())
-            values = cgutils.unpack_tuple(inner, context.unpack_value(inner, arguments, source))
+            values = cgutils.unpack_tuple(inner, inner.load(source))
             status, _ = context.call_internal_no_propagate(
                 inner, body.fndesc, body.signature, values
             )
@@ -70,7 +70,7 @@ def writer(function: Callable[..., Any]) -> Any:
             field = functools.partial(_field, context, builder, args[0])
             builder.store(entry, field(_FUNCTION, entry.type))
             builder.store(args[1], field(_TEAM, args[1].type))
-            context.pack_value(builder, arguments, args[2], field(_ARGUMENTS, stored))
+            builder.store(args[2], field(_ARGUMENTS, stored))
 
         return types.none(_COUNTERS, _COUNTERS, arguments), lower
 
