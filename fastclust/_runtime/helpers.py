@@ -86,9 +86,12 @@ def translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline: 
     flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inline
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = (_Unoptimised if inline else _Uninlined)(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(
+    result = compiler.compile_extra(
         typing, target, function, arguments, None, flags, {}, library, _Compiler
     )
+    # Callers need only the code. Kept, numba's notes would slow every collection, and the exit.
+    result.fndesc.typemap = result.fndesc.calltypes = None
+    return result._replace(type_annotation=None, metadata=None, call_helper=None)
 
 
 def _plain(argument: Any) -> Any:
