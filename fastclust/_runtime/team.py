@@ -36,6 +36,13 @@ def new_team(size: int) -> np.ndarray:
     return np.zeros(_CLAIMS + _LINE * size, np.int64)
 
 
+def new_seats(size: int) -> list[Seat]:
+    """The seats of a new team, which has at least its leader."""
+    size = max(size, 1)
+    team = new_team(size)
+    return [Seat(team, number) for number in range(size)]
+
+
 def cancel(team: np.ndarray) -> None:
     """Make `claims` empty and `close_stage` fail from now on."""
     team[_CANCELLED] = 1

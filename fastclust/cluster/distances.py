@@ -6,7 +6,7 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import kernel
 from fastclust._runtime.launch import one_stage, run_team
 from fastclust._runtime.simd import NATIVE, WIDTH
-from fastclust._runtime.team import Seat, claims, new_team
+from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust._runtime.threads import run_ranges
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.matrix import Matrix, Sparse, distance, new_exact, summarise_center
@@ -47,9 +47,8 @@ def own_squares(
     """Each row's squared distance to the centre that labels it."""
     exact, out = _padded(matrix, values), np.empty(matrix.n_rows)
     grain = _RANGE_VALUES * matrix.n_rows // (matrix.values.size + 1) + 1
-    size = max(min(n_threads, matrix.n_rows // grain), 1)
-    team = new_team(size)
-    calls = [(Seat(team, number), matrix, exact, labels, grain, out) for number in range(size)]
+    seats = new_seats(min(n_threads, matrix.n_rows // grain))
+    calls = [(seat, matrix, exact, labels, grain, out) for seat in seats]
     run_team(_to_own, calls, 4 * matrix.values.size)
     return out
 

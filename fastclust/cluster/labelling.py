@@ -8,7 +8,7 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import frozen, kernel
 from fastclust._runtime.launch import one_stage, run_team
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import Seat, claims, new_team
+from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust.cluster import plan
 from fastclust.cluster.bounds import Bounds, forget, lower_at, new_bounds
 from fastclust.cluster.checks import check_finite
@@ -85,8 +85,8 @@ def label_rows(
         points, best = frozen(np.ascontiguousarray(values)), plan.screens_for_labelling(d, k)
         kind, offset, scale = choose_frame(matrix, points, best, _CENTERS_SIZE)
     strategy = plan.for_labelling(plan.Shape.of(matrix, kind), k, n_threads)
-    block, team, states = strategy.block, new_team(strategy.team_size), []
-    screens = [new_screen(kind, matrix, offset, scale, block) for _ in range(strategy.team_size)]
+    block, seats, states = strategy.block, new_seats(strategy.team_size), []
+    screens = [new_screen(kind, matrix, offset, scale, block) for _ in seats]
     centers = new_centers(screens[0], k)
     centers.exact[:, :d] = values
     for screen in screens:
@@ -97,7 +97,8 @@ def label_rows(
     out = Labels(np.empty(n, np.int32), np.empty(n * second, np.float32))
     suspect = np.zeros(1, bool)
     calls = [
-        (Seat(team, i), matrix, centers, state, (out, suspect)) for i, state in enumerate(states)
+        (seat, matrix, centers, state, (out, suspect))
+        for seat, state in zip(seats, states, strict=True)
     ]
     run_team(_label, calls, strategy.worst)
     if suspect[0]:

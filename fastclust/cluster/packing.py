@@ -9,7 +9,7 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import brief, inline, kernel
 from fastclust._runtime.launch import one_stage, run_team
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import Seat, claims, new_team
+from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite, peak_of
 from fastclust.cluster.framing import choose_frame, exact_scale, scale_for, sparse_frame
@@ -132,11 +132,8 @@ def _pack_dense(
     n, frame = matrix.n_rows, screen.frame
     grain = WIDTH * -(-max(n // 64, 2**16 // matrix.n_columns, 64) // WIDTH)
     chunks = np.empty((-(-n // grain), 3, frame.offset.size + WIDTH))
-    size = max(min(n_threads, len(chunks) // 2), 1)
-    team = new_team(size)
-    calls = [
-        (Seat(team, i), screen, matrix, grain, chunks, new_buffer(screen)) for i in range(size)
-    ]
+    seats = new_seats(min(n_threads, len(chunks) // 2))
+    calls = [(seat, screen, matrix, grain, chunks, new_buffer(screen)) for seat in seats]
     run_team(_pack_and_survey, calls, 4 * matrix.values.size)
     return _conclude(chunks, frame.offset, frame.scale, n, columns)
 

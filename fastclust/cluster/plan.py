@@ -9,6 +9,8 @@ from fastclust.cluster.screens import Direct, InPlace, Integer, Scattered
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
+#: Threads may share one set of sums if each has this many clusters, or they would mostly wait.
+CLUSTERS_PER_SHARER = 2
 _ALWAYS_AFFORDABLE = 2**22
 _PANEL_BITS = WIDTH.bit_length() - 1
 _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
@@ -79,7 +81,8 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     # Threads share a restart when its rows outgrow their caches, or restarts are too few to go
     # round. With few clusters each member has sums of its own, which must not outgrow the data.
     n_threads = max(1, min(n_threads, int(cycles * n_init / _CYCLES_PER_THREAD)))
-    room = max(2, n_clusters // 2, max(n_bytes, 2**26) / (16 * n_clusters * shape.n_columns))
+    private = max(n_bytes, 2**26) / (16 * n_clusters * shape.n_columns)
+    room = max(2, n_clusters // CLUSTERS_PER_SHARER, private)
     team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64, room)))
     if n_init >= 2 * n_threads and n * (words + 4) < 2**20:
         team_size = 1

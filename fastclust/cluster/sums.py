@@ -27,10 +27,10 @@ from fastclust.cluster.matrix import (
     weight_of,
 )
 from fastclust.cluster.packing import Survey
+from fastclust.cluster.plan import CLUSTERS_PER_SHARER
 
 _USUAL_LIMBS = 4
 _MOST_PRIVATE_BYTES = 2**23
-_CLUSTERS_PER_THREAD = 2  # with fewer, threads would mostly wait for each other's locks
 _FINEST = -1074  # the exponent of the least float64
 
 Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it leaves
@@ -79,7 +79,7 @@ def _fill_grid(
 
 def new_sums(grid: np.ndarray, n_clusters: int, n_threads: int) -> Sums:
     large = (n_threads - 1) * n_clusters * grid.nbytes > _MOST_PRIVATE_BYTES
-    shared = large and 1 < n_threads <= n_clusters // _CLUSTERS_PER_THREAD
+    shared = large and 1 < n_threads <= n_clusters // CLUSTERS_PER_SHARER
     n_parts = 1 if shared else n_threads
     limbs = aligned((n_parts, n_clusters, *grid.shape), np.int64)
     changed = np.zeros((n_parts, n_clusters + 64), np.bool_)
