@@ -22,15 +22,12 @@ _UNUSED_PASSES = ("nopython_rewrites", "inline_closure_likes")
 
 
 class _Unoptimised(codegen.JITCodeLibrary):
-    """LLVM code that exists only to be linked into its callers."""
+    """One function's LLVM code, to be linked into the kernels that reach it."""
 
     def _optimize_functions(self, _module: Any) -> None:
         pass
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
 
@@ -48,6 +45,12 @@ class _Whole(codegen.JITCodeLibrary):
 
     def _optimize_functions(self, _module: Any) -> None:
         pass
+
+    def finalize(self) -> None:
+        libraries = self._linking_libraries
+        for library in libraries:  # The list grows as it is read.
+            libraries += {each: 0 for each in library._linking_libraries if each not in libraries}
+        super().finalize()
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
