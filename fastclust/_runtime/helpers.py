@@ -11,7 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import codegen, compiler, types
+from numba.core import codegen, compiler, typed_passes, types
+from numba.core.compiler_machinery import register_pass
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
@@ -63,12 +64,29 @@ class _Whole(codegen.JITCodeLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Typing(typed_passes.NopythonTypeInference):
+    """numba's, except that a function may return an array that it took from an arena."""
+
+    _name = "fastclust_typing"
+
+    def run_pass(self, state: Any) -> bool:
+        state.typemap, state.return_type, state.calltypes, _ = typed_passes.type_inference_stage(
+            state.typingctx, state.targetctx, state.func_ir, state.args, state.return_type
+        )
+        return True
+
+
 class _Compiler(compiler.Compiler):
     """numba's pipeline, less the passes for array expressions and closures, which kernels lack."""
 
     def define_pipelines(self) -> Any:
         (pipeline,) = super().define_pipelines()
-        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _UNUSED_PASSES]
+        pipeline.passes = [
+            (_Typing if step is typed_passes.NopythonTypeInference else step, description)
+            for step, description in pipeline.passes
+            if step.name() not in _UNUSED_PASSES
+        ]
         return [pipeline]
 
 
@@ -95,6 +113,13 @@ def translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline: 
     # Callers need only the code. Kept, numba's notes would slow every collection, and the exit.
     result.fndesc.typemap = result.fndesc.calltypes = None
     return result._replace(type_annotation=None, metadata=None, call_helper=None)
+
+
+def emit_call(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> Any:
+    """In an operation's own code, call a helper with `values` of the types `kinds`."""
+    helper = context.typing_context.resolve_value_type(function)
+    signature = helper.get_call_type(context.typing_context, kinds, {})
+    return context.get_function(helper, signature)(builder, values)
 
 
 def _plain(argument: Any) -> Any:

@@ -1,14 +1,15 @@
 """The one place that says how fastclust's code is compiled.
 
 Compiled code follows IEEE arithmetic to the letter, and neither allocates nor counts references:
-callers pass in outputs and scratch space.
+callers pass in outputs, and scratch space or an arena.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import lower_builtin, type_callable
 
 from fastclust._runtime import helpers
 from fastclust._runtime.cache import KernelCache
@@ -47,14 +48,51 @@ def subroutine(function: F) -> F:
     return function
 
 
+def shared(function: F) -> F:
+    """A `brief` kernel to Python, and a `subroutine` to kernels."""
+    compiled = brief(function)
+
+    def call(*args: Any) -> Any:
+        return compiled(*args)
+
+    helpers.register(call, lambda _: function, inline=False)
+    return cast(F, call)
+
+
 def by_kind(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
-    """Join plain functions into one for kernels, chosen by its first argument's named tuple."""
+    """Join plain functions into one, chosen by its first argument: a named tuple, or its class."""
 
     def chosen(*args: Any) -> Any:
-        return versions[type(args[0])](*args)
+        return versions[args[0] if type(args[0]) is type else type(args[0])](*args)
 
     helpers.register(chosen, lambda first: versions[first.instance_class], inline=True)
     return chosen
+
+
+def is_kind(value: Any, kind: type) -> bool:
+    """`isinstance` for named tuples, which kernels can call too."""
+    return type(value) is kind
+
+
+@type_callable(is_kind)
+def _type_is_kind(_context: Any) -> Any:
+    return lambda _value, _kind: numba.boolean
+
+
+@lower_builtin(is_kind, numba.types.Any, numba.types.Any)
+def _lower_is_kind(context: Any, _builder: Any, signature: Any, _args: Any) -> Any:
+    value, kind = signature.args
+    return context.get_constant(numba.boolean, value.instance_class is kind.instance_class)
+
+
+def for_each_kind(
+    kinds: Iterable[type], make: Callable[[Any], Callable[..., Any]]
+) -> dict[type, Callable[..., Any]]:
+    """A kernel of ``make(kind)`` for each class. As an argument, a class is slow to dispatch on."""
+    functions = {kind: make(kind) for kind in kinds}
+    for kind, function in functions.items():
+        function.__qualname__ += kind.__name__  # Their machine code is found by name.
+    return {kind: kernel(function) for kind, function in functions.items()}
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

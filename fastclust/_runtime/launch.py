@@ -3,11 +3,13 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from fastclust._runtime.arena import Full, new_memory
 from fastclust._runtime.jit import inline, kernel
+from fastclust._runtime.linking import Unlinked
 from fastclust._runtime.mailbox import (
     MOMENT,
     NEEDS_SERVER,
@@ -18,13 +20,15 @@ from fastclust._runtime.mailbox import (
     withdraw,
     writer,
 )
-from fastclust._runtime.team import FAILED, cancel, dismiss
+from fastclust._runtime.team import FAILED, address_of, cancel, dismiss, new_team
 from fastclust._runtime.threads import run_together, submit
 
 #: A kernel that may run for more cycles than this is watched from another thread, for Ctrl-C.
 PATIENCE = 2e9
+_FIRST_BYTES, _MOST_KEPT_BYTES = 2**18, 2**24  # of an arena, which saves later calls' page faults
 
 Work = Callable[..., None]
+T = TypeVar("T")
 
 
 def leading(work: Work) -> Callable[[Work], Work]:
@@ -70,6 +74,7 @@ class _Follower:
 
     def __init__(self) -> None:
         self.mailbox = new_mailbox()
+        self.address = self.mailbox.ctypes.data
         self.team: np.ndarray | None = None
         # Load the kernel here: on a server's thread, numba's lock could be held across a fork.
         serve(self.mailbox, 0)
@@ -77,46 +82,96 @@ class _Follower:
     def serve(self) -> None:
         serve(self.mailbox, MOMENT)
 
-    def send(self, function: Work, arguments: Any) -> bool:
-        """False if it has not come back from its last team."""
-        if not withdraw(self.mailbox):
-            return False
-        self.team = arguments[0].team
-        function(self.mailbox, *arguments)
+    def wake(self) -> None:
         if self.mailbox[NEEDS_SERVER]:
+            self.mailbox[NEEDS_SERVER] = 0
             submit(self.serve)
-        return True
 
 
 _free: list[_Follower] = []
+_memories: list[np.ndarray] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_free.clear)
 
 
+def _enlist(team: np.ndarray, taken: list[_Follower], cycles: float) -> _Follower | None:
+    """A follower that is back from its last team. A short job does without one that is late."""
+    while True:
+        try:
+            follower = _free.pop()
+        except IndexError:
+            follower = _Follower()
+        taken.append(follower)
+        back = withdraw(follower.mailbox)
+        follower.wake()
+        if back:
+            follower.team = team
+            return follower
+        if cycles <= PATIENCE:
+            return None
+
+
+def _lead(function: Work, arguments: Any, team: np.ndarray, cycles: float) -> Any:
+    if cycles > PATIENCE and threading.current_thread() is threading.main_thread():
+        results = []
+        run_together(
+            lambda _: results.append(function(*arguments)), 1, lambda: cancel(team), watch=True
+        )
+        result = results[0]
+    else:
+        result = function(*arguments)
+    if team[FAILED]:
+        raise RuntimeError(f"the kernel {function.__qualname__} raised an error")
+    return result
+
+
 def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
     """Run a team's kernel, given each member's arguments. `cycles` estimates the worst case."""
-    team, followers = members[0][0].team, []
+    team, taken = members[0][0].team, []
     try:
         for arguments in members[1:]:
-            while True:
-                try:
-                    follower = _free.pop()
-                except IndexError:
-                    follower = _Follower()
-                sent = follower.send(function, arguments)
-                followers.append(follower)  # Sent or not, it is freed afterwards.
-                if sent or cycles <= PATIENCE:  # A short job does without one that is late.
-                    break
-        if cycles > PATIENCE and threading.current_thread() is threading.main_thread():
-            run_together(
-                lambda _: function(new_mailbox(), *members[0]), 1, lambda: cancel(team), watch=True
-            )
-        else:
-            function(new_mailbox(), *members[0])
+            if follower := _enlist(team, taken, cycles):
+                function(follower.mailbox, *arguments)
+                follower.wake()
+        _lead(function, (new_mailbox(), *members[0]), team, cycles)
     except BaseException:
         dismiss(team)
         raise
     finally:
-        _free.extend(reversed(followers))
-    if team[FAILED]:
-        raise RuntimeError(f"the kernel {function.__qualname__} raised an error")
+        _free.extend(reversed(taken))
+
+
+def drive(attempt: Callable[..., T], *arguments: Any) -> T:
+    """Call ``attempt(memory, *arguments)`` until its kernels are linked and their arena fits."""
+    try:
+        memory = _memories.pop()
+    except IndexError:
+        memory = new_memory(_FIRST_BYTES)
+    while True:
+        try:
+            result = attempt(memory, *arguments)
+            break
+        except Unlinked as missing:
+            missing.link()
+        except Full:
+            memory = new_memory(2 * int(memory[0]))
+    if memory.nbytes <= _MOST_KEPT_BYTES:  # After an error, a kernel may still be writing to it.
+        _memories.append(memory)
+    return result
+
+
+def run_driver(
+    memory: np.ndarray, driver: Callable[..., Any], size: int, cycles: float, *arguments: Any
+) -> Any:
+    """Call ``driver(team, memory, *arguments)``, which launches teams itself by `mailbox_for`."""
+    team, taken = new_team(size), []
+    try:
+        for number in range(1, size):
+            if follower := _enlist(team, taken, cycles):
+                team[address_of(number)] = follower.address
+        return _lead(driver, (team, memory, *arguments), team, cycles)
+    except BaseException:
+        dismiss(team)
+        raise
+    finally:
+        _free.extend(reversed(taken))

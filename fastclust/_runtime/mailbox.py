@@ -13,11 +13,13 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from fastclust._runtime import helpers
+from fastclust._runtime.arena import Arena, array_at, empty
 from fastclust._runtime.atomics import IDLE, read, replace, wait
 from fastclust._runtime.jit import brief, inline, kernel, subroutine
 from fastclust._runtime.simd.vector import operation
 from fastclust._runtime.team import (
     Stage,
+    address_of,
     close_stage,
     fail,
     join_stage,
@@ -38,7 +40,7 @@ _COUNTERS = types.int64[::1]
 
 def new_mailbox() -> np.ndarray:
     mailbox = np.empty(_SIZE, np.int64)
-    mailbox[_JOB] = mailbox[_SERVED] = 0
+    mailbox[_JOB] = mailbox[_SERVED] = mailbox[NEEDS_SERVER] = 0
     return mailbox
 
 
@@ -119,11 +121,17 @@ def _follow(mailbox: np.ndarray) -> None:
 
 
 @inline
+def _summon(mailbox: np.ndarray) -> None:
+    if replace(mailbox, _SERVED, 0, 1):
+        mailbox[NEEDS_SERVER] = 1
+
+
+@inline
 def post(mailbox: np.ndarray) -> None:
-    """Ask for a follower. Afterwards, start `serve` on a thread if the mailbox `NEEDS_SERVER`."""
+    """Ask for a follower. If the mailbox then `NEEDS_SERVER`, clear that and start `serve`."""
     mailbox[_POSTED_IN] = launch_of(_team_in(mailbox))
     replace(mailbox, _JOB, _NONE, _POSTED)
-    mailbox[NEEDS_SERVER] = replace(mailbox, _SERVED, 0, 1)
+    _summon(mailbox)
 
 
 @kernel
@@ -144,12 +152,40 @@ def serve(mailbox: np.ndarray, patience: int) -> None:
                 return
 
 
-@brief
-def withdraw(mailbox: np.ndarray) -> bool:
-    """Clear the last post: take it back, or wait briefly for its follower. False if still out."""
+@inline
+def _clear(mailbox: np.ndarray) -> bool:
     replace(mailbox, _JOB, _POSTED, _NONE)
     for _ in range(IDLE):
         if read(mailbox, _JOB) == _NONE:
             return True
         wait(False)
     return False
+
+
+@brief
+def withdraw(mailbox: np.ndarray) -> bool:
+    """Clear the last post: take it back, or wait briefly for its follower. False if still out.
+
+    As after `post`, the mailbox may need a server, which thus wakes in time for the next post.
+    """
+    _summon(mailbox)
+    return _clear(mailbox)
+
+
+@operation
+def _mailbox_at(_typing: Any, _address: Any) -> Any:
+    return _COUNTERS(types.int64), lambda context, builder, _signature, args: array_at(
+        context, builder, _COUNTERS, args[0], [ir.IntType(64)(_SIZE)]
+    )
+
+
+@subroutine
+def mailbox_for(team: np.ndarray, number: int, arena: Arena) -> np.ndarray:
+    """The mailbox with which a driver calls a team's kernel for a member, the leader last.
+
+    A follower that is not to be had gets one that nobody serves.
+    """
+    address = team[address_of(number)]
+    if address and _clear(_mailbox_at(address)):
+        return _mailbox_at(address)
+    return empty((_SIZE,), np.int64, arena)

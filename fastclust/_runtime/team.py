@@ -12,6 +12,7 @@ from numba.core import cgutils, imputils, types
 from numba.extending import lower_builtin, models, register_model
 
 from fastclust._runtime.atomics import IDLE, NEEDED, add, read, replace, wait
+from fastclust._runtime.helpers import emit_call
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd.vector import call, operation
 
@@ -43,6 +44,17 @@ def new_seats(size: int) -> list[Seat]:
     return [Seat(team, number) for number in range(size)]
 
 
+@inline
+def size_of(team: np.ndarray) -> int:
+    return (team.size - _CLAIMS) // _LINE
+
+
+@inline
+def address_of(number: int) -> int:
+    """Where a team keeps the address of a member's mailbox, for a kernel that launches it."""
+    return _CLAIMS + _LINE * number + 1
+
+
 def cancel(team: np.ndarray) -> None:
     """Make `claims` empty and `close_stage` fail from now on."""
     team[_CANCELLED] = 1
@@ -72,7 +84,7 @@ def cancelled(team: np.ndarray) -> bool:
 
 @subroutine
 def _claim(team: np.ndarray, member: int, n_items: int) -> int:
-    size = (team.size - _CLAIMS) // _LINE
+    size = size_of(team)
     if cancelled(team):
         return -1
     for turn in range(member, member + size):
@@ -113,11 +125,8 @@ def claims(_typing: Any, team: Any, member: Any, n_items: Any) -> Any:
 @lower_builtin("iternext", _Claims)
 @imputils.iternext_impl(imputils.RefType.UNTRACKED)
 def _next_claim(context: Any, builder: Any, _signature: Any, args: Any, result: Any) -> None:
-    function = context.typing_context.resolve_value_type(_claim)
-    signature = function.get_call_type(context.typing_context, _CLAIM_ARGUMENTS, {})
-    item = context.get_function(function, signature)(
-        builder, cgutils.unpack_tuple(builder, args[0], 3)
-    )
+    values = cgutils.unpack_tuple(builder, args[0], 3)
+    item = emit_call(context, builder, _claim, _CLAIM_ARGUMENTS, values)
     result.set_valid(builder.icmp_signed(">=", item, item.type(0)))
     result.yield_(item)
 

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, aligned, empty, zeros
 from fastclust._runtime.jit import inline, subroutine
-from fastclust._runtime.simd import WIDTH, aligned
+from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.screens import ROWS, Centers
 
@@ -37,25 +38,27 @@ class Queues(NamedTuple):
     drifts: np.ndarray  # each group's largest
 
 
-def new_bounds(n_rows: int, centers: Centers, group_bits: int) -> Bounds:
+@inline
+def new_bounds(n_rows: int, centers: Centers, group_bits: int, arena: Arena) -> Bounds:
     n_tiles, n_groups = -(-n_rows // WIDTH), -(-centers.sizes.size >> group_bits)
     return Bounds(
-        np.empty(n_tiles * WIDTH, np.int32),
-        np.empty(n_tiles * WIDTH, np.float32),
-        aligned((n_tiles, n_groups, WIDTH), np.float32),
-        np.zeros(centers.sizes.size, np.float32),
+        empty((n_tiles * WIDTH,), np.int32, arena),
+        empty((n_tiles * WIDTH,), np.float32, arena),
+        aligned((n_tiles, n_groups, WIDTH), np.float32, arena),
+        zeros(centers.sizes.shape, np.float32, arena),
         group_bits,
     )
 
 
-def new_queues(bounds: Bounds, block: int) -> Queues:
+@inline
+def new_queues(bounds: Bounds, block: int, arena: Arena) -> Queues:
     n_groups = bounds.lower.shape[1]
     return Queues(
-        np.empty((n_groups, block + WIDTH), np.int32),
-        np.zeros(n_groups + _PADDING, np.int64),
-        np.empty(block // WIDTH, np.int64),
-        np.empty((block // WIDTH, n_groups), np.int64),
-        np.empty(n_groups, np.float32),
+        empty((n_groups, block + WIDTH), np.int32, arena),
+        zeros((n_groups + _PADDING,), np.int64, arena),
+        empty((block // WIDTH,), np.int64, arena),
+        empty((block // WIDTH, n_groups), np.int64, arena),
+        empty((n_groups,), np.float32, arena),
     )
 
 

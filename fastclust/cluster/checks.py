@@ -8,13 +8,12 @@ import numpy as np
 
 from fastclust._runtime.checks import check_choice
 from fastclust._runtime.jit import frozen
-from fastclust.cluster.matrix import Dense, Matrix, Sparse
+from fastclust.cluster.matrix import NO_WEIGHTS, Dense, Matrix, Sparse
 
 MAX_ROWS = 2**31 - 2**16
 MAX_VALUES_IN_ROW = 2**21
 MAX_MAGNITUDE = 1e290
 METRICS = ("euclidean", "cosine")
-NO_WEIGHTS = np.empty(0)
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _LIMITS = {dtype: min(MAX_MAGNITUDE, float(np.finfo(dtype).max)) for dtype in FLOATS}
@@ -72,7 +71,7 @@ def as_matrix(X: Any, metric: str) -> Matrix:
     X = X if sparse else as_floats(X, "X")
     n_rows, n_columns = check_shape(X.shape)
     matrix = _as_sparse(X) if sparse else Dense(frozen(X), n_rows, n_columns, 1.0)
-    longest = np.diff(matrix.starts).max() if isinstance(matrix, Sparse) else matrix.n_columns
+    longest = matrix.longest if isinstance(matrix, Sparse) else matrix.n_columns
     if longest > MAX_VALUES_IN_ROW:
         raise ValueError(f"a row of X has {longest:,} values; the limit is {MAX_VALUES_IN_ROW:,}")
     return _unit_rows(matrix) if metric == "cosine" else matrix
@@ -98,7 +97,8 @@ def _as_sparse(X: Any) -> Sparse:
         X.sum_duplicates()
     parts = as_floats(X.data, "X"), np.ascontiguousarray(X.indices), X.indptr.astype(np.int64)
     values, columns, starts = map(frozen, parts)
-    matrix = Sparse(values, columns, starts, int(X.shape[0]), int(X.shape[1]), 1.0)
+    longest = int(np.diff(starts).max())
+    matrix = Sparse(values, columns, starts, int(X.shape[0]), int(X.shape[1]), 1.0, longest)
     check_finite(matrix)
     return matrix
 

@@ -1,41 +1,35 @@
 """A team of threads with the memory it needs to seed and run restarts, one batch at a time."""
 
-import functools
 import sys
 import time
 
 import numpy as np
 
+from fastclust._runtime.arena import HEAP
 from fastclust._runtime.launch import run_team
-from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, cancel, new_team
-from fastclust.cluster.bounds import new_bounds
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.grouping import group_orders
 from fastclust.cluster.lloyd import lloyd
 from fastclust.cluster.plan import Plan
 from fastclust.cluster.relocation import farthest_of, fill_empty
 from fastclust.cluster.sampling import new_urn
-from fastclust.cluster.screens import new_centers
 from fastclust.cluster.seeding import new_trials, seed_at_random, seed_greedily
 from fastclust.cluster.spans import Tally
 from fastclust.cluster.state import (
     ASSIGNMENT,
-    INERTIA_BLOCK,
     ITERATION,
     MEASURED,
     POSSIBLE,
     RESTART,
+    TALLY_SIZE,
     UPDATE,
     Batch,
-    Best,
-    Member,
     Resume,
     Rows,
-    Update,
+    new_member,
+    new_state,
 )
-from fastclust.cluster.sums import new_sums
-from fastclust.cluster.sweep import new_scratch
 
 
 class Crew:
@@ -45,22 +39,16 @@ class Crew:
         self, rows: Rows, grid: np.ndarray, n_clusters: int, plan: Plan, *, many: bool = False
     ) -> None:
         """Unless it is to run `many` restarts, its labels take the place of its bounds' slots."""
-        n_rows, k, size = rows.matrix.n_rows, n_clusters, plan.team_size
-        self.rows, self.plan, self.team = rows, plan, new_team(size)
-        self.centers = new_centers(rows.screen, k)
-        self.bounds = new_bounds(n_rows, self.centers, plan.group_bits)
-        targets = np.zeros(self.centers.exact.shape)
-        self.update = Update(new_sums(grid, k, size), targets, np.empty(k), np.empty(k))
-        labels = np.empty(n_rows, np.int32) if many else self.bounds.slots[:n_rows]
-        self.best = Best(labels, np.empty(k, np.bool_), np.empty(-(-n_rows // INERTIA_BLOCK) + 1))
-        self.best.partials[-1] = np.inf
-        self.members = [self._new_member(number) for number in range(size)]
+        self.rows, self.plan, self.team = rows, plan, new_team(plan.team_size)
+        labels = np.empty(rows.matrix.n_rows * many, np.int32)
+        state = new_state(rows, grid, n_clusters, plan, labels, HEAP)
+        self.centers, self.bounds, self.update, self.best = state
+        self._tallies = np.zeros((plan.team_size, TALLY_SIZE), np.int64)
+        self.members = [
+            new_member(Seat(self.team, number), rows, self.bounds, plan.block, tally, HEAP)
+            for number, tally in enumerate(self._tallies)
+        ]
         self._seeding = self._running = 0.0
-
-    def _new_member(self, number: int) -> Member:
-        scratch = new_scratch(self.rows.screen, self.bounds, self.plan.block)
-        moves = np.empty((3, self.plan.block + WIDTH), np.int32)
-        return Member(self.team, number, scratch, moves, np.zeros(16, np.int64))
 
     @property
     def n_found(self) -> int:
@@ -74,12 +62,12 @@ class Crew:
         """The (restarts, clusters) rows at which to start."""
         rows, key, began = self.rows, (seed, restarts.start), time.perf_counter()
         chosen = np.zeros((len(restarts), self.centers.numbers.size), np.int64)
+        urn = new_urn(rows.matrix.n_rows, rows.weights)
         if method == "random":
-            urn = new_urn(rows.matrix.n_rows, rows.weights if rows.weights.size else None)
             cycles = 8 * chosen.size * urn.totals.size + len(chosen) * urn.odds.size
             run_team(seed_at_random, [(Seat(self.team, 0), urn, key, chosen)], cycles)
         else:
-            trials = new_trials(rows, chosen.shape[1])
+            trials = new_trials(rows, urn, chosen.shape[1], HEAP)
             calls = [
                 (Seat(self.team, member.number), rows, trials, member.scratch.buffer, key, chosen)
                 for member in self.members
@@ -96,10 +84,9 @@ class Crew:
         while iteration > 0:
             exact = self.centers.exact[:, : rows.matrix.n_columns]
             squares = own_squares(rows.matrix, exact, slots, len(self.members))
-            if rows.weights.size:
-                squares[rows.weights == 0] = 0
-            far = farthest_of(squares, int(np.count_nonzero(self.update.masses <= 0)))
-            filled = fill_empty(rows, self.centers, self.update, far, slots[far], squares[far])
+            far = farthest_of(squares, int(np.count_nonzero(self.update.masses <= 0)), rows.weights)
+            moves = np.empty((3, len(exact)), np.int32)
+            filled = fill_empty(rows, self.centers, self.update, (far, slots, squares), moves)
             restart, iteration = self._lloyd(batch, Resume(restart, iteration, stop=not filled))
         return batch
 
@@ -118,7 +105,7 @@ class Crew:
         return float(self._stepped.inertia[0]) if last else 0.0
 
     def _new_batch(self, starts: np.ndarray, max_iter: int, threshold: float) -> Batch:
-        orders = group_orders(starts, self.plan.group_bits, self.rows.screen.frame.scale)
+        orders = group_orders(starts, self.plan.group_bits, self.rows.screen.frame.scale, HEAP)
         inertia, n_iter = np.empty(len(starts)), np.empty(len(starts), np.int64)
         return Batch(starts, orders, inertia, n_iter, max_iter, threshold, False)
 
@@ -133,7 +120,7 @@ class Crew:
 
     def take_tally(self) -> Tally:
         """What was counted since this was last asked. Ticks share the time among the phases."""
-        counts = functools.reduce(np.add, [member.tally for member in self.members]).tolist()
+        counts = self._tallies.sum(axis=0).tolist()
         assignment = (
             self._running * counts[ASSIGNMENT] / max(counts[ASSIGNMENT] + counts[UPDATE], 1)
         )
@@ -145,6 +132,5 @@ class Crew:
             counts[POSSIBLE],
         )
         self._seeding = self._running = 0.0
-        for member in self.members:
-            member.tally.fill(0)
+        self._tallies.fill(0)
         return tally

@@ -25,7 +25,7 @@ def _summarise(exact: np.ndarray, n_columns: int, scale: float) -> None:
 def _padded(matrix: Matrix, values: np.ndarray) -> np.ndarray:
     """Centres as `distance` reads them."""
     k, d = values.shape
-    exact = new_exact(k, d, sparse=isinstance(matrix, Sparse))
+    exact = new_exact(k, d, isinstance(matrix, Sparse))
     exact[:, :d] = values
     if isinstance(matrix, Sparse):
         _summarise(exact, d, matrix.scale)
@@ -33,7 +33,7 @@ def _padded(matrix: Matrix, values: np.ndarray) -> np.ndarray:
 
 
 @one_stage
-def _to_own(
+def to_own(
     seat: Seat, matrix: Matrix, exact: np.ndarray, slots: np.ndarray, grain: int, out: np.ndarray
 ) -> None:
     for part in claims(seat.team, seat.number, (out.size + grain - 1) // grain):
@@ -49,7 +49,7 @@ def own_squares(
     grain = _RANGE_VALUES * matrix.n_rows // (matrix.values.size + 1) + 1
     seats = new_seats(min(n_threads, matrix.n_rows // grain))
     calls = [(seat, matrix, exact, labels, grain, out) for seat in seats]
-    run_team(_to_own, calls, 4 * matrix.values.size)
+    run_team(to_own, calls, 4 * matrix.values.size)
     return out
 
 

@@ -21,12 +21,16 @@ _LARGEST_SINGLE = 2.0**126
 _SMALL = 2.0**-200
 _EXACT_PEAK = 2.0**440  # leaves room to square and sum above, and far more below
 
+Framing = tuple[type, np.ndarray, float]  # a kind of screen, an offset and a scale
 
+
+@inline
 def scale_for(peak: float, target: float = TYPICAL) -> float:
     """The power of two that brings `peak` just under `target`."""
     return math.ldexp(1.0, min(math.frexp(target)[1] - 1 - math.frexp(peak)[1], 1000))
 
 
+@inline
 def exact_scale(peak: float) -> float:
     """The scale in which to measure values up to `peak`."""
     return scale_for(peak, _EXACT_PEAK)
@@ -100,7 +104,7 @@ def _too_tight(
 
 def choose_frame(
     matrix: Dense, points: np.ndarray, kinds: tuple[type, ...], target: float = TYPICAL
-) -> tuple[type, np.ndarray, float]:
+) -> Framing:
     """A kind of screen, an offset and a scale that suit a sample of `points`: rows or centres.
 
     They change no label. The first of `kinds` that suits the values is taken, or else `Direct`:
@@ -124,7 +128,7 @@ def choose_frame(
     return Integer, offset[:d], scale
 
 
-def sparse_frame(matrix: Sparse) -> tuple[type, np.ndarray, float]:
+def sparse_frame(matrix: Sparse) -> Framing:
     """The same for sparse rows, whose scale is that of `exact_scale`."""
     scale = max(matrix.scale * (TYPICAL / _EXACT_PEAK), 2.0**-1000)
     return Scattered, np.zeros(matrix.n_columns), scale

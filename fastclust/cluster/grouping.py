@@ -8,20 +8,12 @@ from typing import Any
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, empty
 from fastclust._runtime.jit import inline, kernel
+from fastclust._runtime.linking import linked
 from fastclust.cluster.matrix import LANES, padded_width
 
 _POWER_STEPS = 3
-
-
-def group_orders(starts: np.ndarray, group_bits: int, scale: float) -> np.ndarray:
-    """For each (clusters, columns) start, the centre to put in each slot."""
-    n_starts, k, d = starts.shape
-    orders = np.empty((n_starts, k), np.int64)
-    orders[:] = np.arange(k)
-    if k > 1 << group_bits:
-        _halve(starts, scale, orders, group_bits, np.empty(k), np.empty((3, padded_width(d))))
-    return orders
 
 
 @inline
@@ -72,14 +64,29 @@ def _sort_by(positions: np.ndarray, members: np.ndarray) -> None:
             positions[at], members[at] = position, member
 
 
+@linked
 @kernel
 def _halve(
     starts: Any, scale: float, orders: Any, group_bits: int, positions: Any, work: Any
 ) -> None:
     k = orders.shape[1]
     for i in range(orders.shape[0]):
+        for slot in range(k):
+            orders[i, slot] = slot
         for bits in range(32, group_bits, -1):
             for low in range(0, k - (1 << (bits - 1)), 1 << bits):
                 members = orders[i][low : low + (1 << bits)]
                 _project(starts[i], scale, members, positions, work)
                 _sort_by(positions, members)
+
+
+@inline
+def group_orders(starts: np.ndarray, group_bits: int, scale: float, arena: Arena) -> np.ndarray:
+    """For each (clusters, columns) start, the centre to put in each slot; empty for one group."""
+    n_starts, k, d = starts.shape
+    orders = empty((n_starts * (k > 1 << group_bits), k), np.int64, arena)
+    positions = empty((k,), np.float64, arena)
+    work = empty((3, padded_width(d)), np.float64, arena)
+    if orders.size and arena.fresh:
+        _halve(starts, scale, orders, group_bits, positions, work)
+    return orders

@@ -1,24 +1,32 @@
 """Labelling rows by fixed centres, in one pass that packs a block at a time."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import frozen, kernel
-from fastclust._runtime.launch import one_stage, run_team
+from fastclust._runtime.arena import new_arena, zeros
+from fastclust._runtime.jit import for_each_kind, frozen, subroutine
+from fastclust._runtime.launch import drive, leading, run_driver
+from fastclust._runtime.linking import linked
+from fastclust._runtime.mailbox import mailbox_for, run_stage
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import Seat, claims, new_seats
+from fastclust._runtime.team import Seat, claims, size_of, stage_of
 from fastclust.cluster import plan
-from fastclust.cluster.bounds import Bounds, forget, lower_at, new_bounds
+from fastclust.cluster.bounds import forget, lower_at, new_bounds
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.distances import exact_squares
 from fastclust.cluster.framing import choose_frame, sparse_frame
 from fastclust.cluster.margins import HUGE
-from fastclust.cluster.matrix import Matrix, Sparse
+from fastclust.cluster.matrix import Dense, Matrix, Sparse, copy_row
 from fastclust.cluster.screens import (
     TRUSTED,
     Centers,
+    Direct,
+    InPlace,
+    Integer,
+    Scattered,
     Screen,
     from_row,
     new_centers,
@@ -26,11 +34,12 @@ from fastclust.cluster.screens import (
     pack,
     place,
 )
-from fastclust.cluster.sweep import Scratch, new_scratch, sweep
+from fastclust.cluster.sweep import new_scratch, sweep
 
 _TOO_FEW_TO_SCREEN = 8
 _TOO_SMALL_TO_SCREEN = 20_000
 _CENTERS_SIZE = 2.0**10  # in the frame, which leaves room for rows far beyond them
+_UNWANTED = np.empty(0, np.float32)
 
 
 class Labels(NamedTuple):
@@ -38,25 +47,37 @@ class Labels(NamedTuple):
     second: np.ndarray  # if wanted, a close lower bound on the distance to the runner-up
 
 
-@kernel
-def _place_all(screen: Screen, centers: Centers, buffer: np.ndarray) -> None:
-    for slot in range(centers.numbers.size):
-        place(screen, centers, slot, buffer)
+_PLACE, _LABEL = range(2)
 
 
-@one_stage
-def _label(
-    seat: Seat, matrix: Matrix, centers: Centers, state: tuple[Screen, Bounds, Scratch], out: Any
+@subroutine
+def _place_all(
+    seat: Seat, screen: Screen, values: np.ndarray, centers: Centers, buffer: Any
+) -> None:
+    given = Dense(values, values.shape[0], values.shape[1], 1.0)
+    for panel in claims(seat.team, seat.number, centers.panels.shape[0]):
+        for slot in range(panel * WIDTH, min((panel + 1) * WIDTH, given.n_rows)):
+            centers.numbers[slot] = slot
+            copy_row(given, slot, centers.exact, slot)
+            place(screen, centers, slot, buffer)
+
+
+def _work(
+    seat: Seat, matrix: Matrix, values: np.ndarray, centers: Centers, own: Any, out: Any
 ) -> None:
     """Pack and label a block at a time. `out` is the `Labels`, and a flag for rows out of range."""
-    (screen, bounds, scratch), (labels, suspect) = state, out
+    (screen, bounds, scratch), (labels, suspect) = own, out
+    if stage_of(seat.team)[0] == _PLACE:
+        _place_all(seat, screen, values, centers, scratch.buffer)
+        return
     size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
     farthest = simd.splat(np.float32(0))  # A row that is not packed shows only here.
     for block in claims(seat.team, seat.number, (matrix.n_rows + size - 1) // size):
         first, count = block * size, min(size, matrix.n_rows - block * size)
         total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
         n_tiles = forget(bounds, scratch.queues, 0, count)
-        sweep(from_row(screen, first), matrix, centers, bounds, scratch, (0, n_tiles, first))
+        packed = from_row(screen, matrix, first)
+        sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first))
         for row in range(0, count, WIDTH):
             simd.store_first(labels.nearest, first + row, count - row, simd.load(bounds.slots, row))
             farthest = simd.maximum(farthest, simd.load(bounds.upper, row))
@@ -71,37 +92,65 @@ def _label(
         suspect[0] = True
 
 
+@linked
+@leading(_work)
+def _label(
+    mailbox: np.ndarray, _seat: Any, _matrix: Any, _values: Any, _centers: Any, _own: Any, _out: Any
+) -> None:
+    run_stage(mailbox, (_PLACE, 0, 0))
+    run_stage(mailbox, (_LABEL, 0, 0))
+
+
+def _driver(kind: Any) -> Callable[..., bool]:
+    def label(
+        team: np.ndarray,
+        memory: np.ndarray,
+        matrix: Matrix,
+        values: np.ndarray,
+        offset: np.ndarray,
+        scale: float,
+        strategy: plan.Plan,
+        labels: Labels,
+    ) -> bool:
+        """Returns whether any row may be out of range."""
+        arena, block = new_arena(memory, True), strategy.block
+        screen = new_screen(kind, matrix, offset, scale, block, arena)
+        centers, suspect = new_centers(screen, len(values), arena), zeros((1,), np.bool_, arena)
+        for number in range(size_of(team) - 1, -1, -1):
+            bounds = new_bounds(block, centers, strategy.group_bits, arena)
+            own = screen, bounds, new_scratch(screen, bounds, block, arena)
+            arguments = Seat(team, number), matrix, values, centers, own, (labels, suspect)
+            _label(mailbox_for(team, number, arena), arguments)
+            if number:
+                screen = new_screen(kind, matrix, offset, scale, block, arena)
+        return suspect[0]
+
+    return label
+
+
+_DRIVERS = for_each_kind((Direct, InPlace, Integer, Scattered), _driver)
+
+
 def label_rows(
     matrix: Matrix, values: np.ndarray, n_threads: int, *, second: bool = False
 ) -> Labels:
     """Each row's nearest of the centres in `values`. The matrix's scale must suit them."""
     n, (k, d) = matrix.n_rows, values.shape
     if not second and (n < _TOO_FEW_TO_SCREEN or n * k * (d // 8 + 4) < _TOO_SMALL_TO_SCREEN):
-        return Labels(exact_squares(matrix, values).argmin(axis=1).astype(np.int32), np.empty(0))
+        return Labels(exact_squares(matrix, values).argmin(axis=1).astype(np.int32), _UNWANTED)
 
+    if values.dtype != matrix.values.dtype:
+        values = values.astype(np.float64)
+    values = frozen(np.ascontiguousarray(values))
     if isinstance(matrix, Sparse):
         kind, offset, scale = sparse_frame(matrix)
     else:
-        points, best = frozen(np.ascontiguousarray(values)), plan.screens_for_labelling(d, k)
-        kind, offset, scale = choose_frame(matrix, points, best, _CENTERS_SIZE)
+        best = plan.screens_for_labelling(d, k)
+        kind, offset, scale = choose_frame(matrix, values, best, _CENTERS_SIZE)
     strategy = plan.for_labelling(plan.Shape.of(matrix, kind), k, n_threads)
-    block, seats, states = strategy.block, new_seats(strategy.team_size), []
-    screens = [new_screen(kind, matrix, offset, scale, block) for _ in seats]
-    centers = new_centers(screens[0], k)
-    centers.exact[:, :d] = values
-    for screen in screens:
-        bounds = new_bounds(block, centers, strategy.group_bits)
-        states.append((screen, bounds, new_scratch(screen, bounds, block)))
-    _place_all(screens[0], centers, states[0][2].buffer)
-
-    out = Labels(np.empty(n, np.int32), np.empty(n * second, np.float32))
-    suspect = np.zeros(1, bool)
-    calls = [
-        (seat, matrix, centers, state, (out, suspect))
-        for seat, state in zip(seats, states, strict=True)
-    ]
-    run_team(_label, calls, strategy.worst)
-    if suspect[0]:
+    out = Labels(np.empty(n, np.int32), np.empty(n, np.float32) if second else _UNWANTED)
+    arguments = matrix, values, offset, scale, strategy, out
+    if drive(run_driver, _DRIVERS[kind], strategy.team_size, strategy.worst, *arguments):
         check_finite(matrix)
-    unit = screens[0].frame.scale
+    unit = 1.0 if kind is InPlace else scale
     return out._replace(second=np.divide(out.second, unit, dtype=float)) if second else out

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import HEAP, Arena, zeros
 from fastclust._runtime.jit import by_kind, inline, subroutine
 
 #: Float64 lanes. Fixed, so that exact results are the same on every processor.
 LANES = 8
+#: Stands for equal weights.
+NO_WEIGHTS = np.empty(0)
 _AHEAD = 512  # values, for prefetching
 
 
@@ -31,19 +34,22 @@ class Sparse(NamedTuple):
     n_rows: int
     n_columns: int
     scale: float
+    longest: int  # the most values stored for one row
 
 
 Matrix = Dense | Sparse
 
 
+@inline
 def padded_width(n_columns: int) -> int:
     """The width of an array of centres or sums: whole vectors, with a column for a sum's weight."""
     return (n_columns // LANES + 1) * LANES
 
 
-def new_exact(n_clusters: int, n_columns: int, *, sparse: bool) -> np.ndarray:
+@inline
+def new_exact(n_clusters: int, n_columns: int, sparse: bool, arena: Arena = HEAP) -> np.ndarray:
     """Room for centres as `distance` reads them. For sparse rows, each needs `summarise_center`."""
-    return np.zeros((n_clusters, padded_width(n_columns + 2 * sparse)))
+    return zeros((n_clusters, padded_width(n_columns + 2 * sparse)), np.float64, arena)
 
 
 @inline
@@ -183,7 +189,6 @@ def prefetch_ahead(matrix: Matrix, rows: np.ndarray, at: int, count: int, ahead:
 
 @inline
 def weight_of(weights: np.ndarray, row: int) -> float:
-    """An empty array stands for equal weights."""
     return weights[row] if weights.size else 1.0
 
 

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import brief, inline, kernel
+from fastclust._runtime.arena import HEAP, Arena, empty
+from fastclust._runtime.jit import inline, is_kind, kernel, shared
 from fastclust._runtime.launch import one_stage, run_team
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite, peak_of
-from fastclust.cluster.framing import choose_frame, exact_scale, scale_for, sparse_frame
+from fastclust.cluster.framing import Framing, choose_frame, exact_scale, scale_for, sparse_frame
 from fastclust.cluster.matrix import Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
     TYPICAL,
@@ -64,7 +65,7 @@ def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np
 
 
 @one_stage
-def _pack_and_survey(
+def pack_and_survey(
     seat: Seat, screen: Screen, matrix: Dense, grain: int, chunks: np.ndarray, buffer: np.ndarray
 ) -> None:
     """Survey each `grain` rows in a chunk. Its last sum, which no column uses, gets the squares."""
@@ -81,7 +82,7 @@ def _pack_and_survey(
             columns[0, columns.shape[1] - 1] += squares
 
 
-@brief
+@shared
 def _conclude(
     chunks: np.ndarray, offset: np.ndarray, scale: float, n_rows: int, out: np.ndarray
 ) -> tuple[float, float]:
@@ -101,41 +102,66 @@ def _conclude(
     return highest, abs(squares) / d
 
 
+@inline
+def new_chunks(screen: Screen, matrix: Dense, arena: Arena) -> tuple[int, np.ndarray]:
+    """The grain and the chunks for `pack_and_survey`. Half as many threads are worth having."""
+    n = matrix.n_rows
+    grain = WIDTH * -(-max(max(n // 64, 2**16 // matrix.n_columns), 64) // WIDTH)
+    return grain, empty((-(-n // grain), 3, screen.frame.offset.size + WIDTH), np.float64, arena)
+
+
+@inline
+def conclude(
+    screen: Screen, matrix: Dense, chunks: np.ndarray, arena: Arena
+) -> tuple[Dense, Survey, float]:
+    """The matrix with its scale, its survey and its peak. The variance may not be finite."""
+    (values, n, d, _), frame = matrix, screen.frame
+    columns = empty((3, d), np.float64, arena)
+    peak, variance = _conclude(chunks, frame.offset, frame.scale, n, columns)
+    exact = exact_scale(peak)
+    spread = math.sqrt(variance) / frame.scale * exact
+    survey = Survey(columns[0], columns[1], columns[2], spread * spread)
+    return Dense(values, n, d, exact), survey, peak
+
+
+@inline
+def suits(screen: Screen, scale: float, survey: Survey, peak: float) -> bool:
+    """Whether all values were finite, and none too far out for the frame of this `scale`."""
+    stray = is_kind(screen, InPlace) and peak * scale > _OUTLIER * TYPICAL
+    return peak <= MAX_MAGNITUDE and survey.variance < np.inf and not stray
+
+
+def frame_rows(matrix: Dense, n_clusters: int | None) -> Framing:
+    return choose_frame(matrix, matrix.values, plan.screens_for_fit(matrix, n_clusters))
+
+
 def pack_rows(
-    matrix: Matrix, n_threads: int, n_clusters: int | None = None
+    matrix: Matrix, n_threads: int, framing: Framing | None = None
 ) -> tuple[Matrix, Screen, Survey]:
     """Pack every row, check that all are finite, and give the matrix its scale."""
     if isinstance(matrix, Sparse):
         return _pack_sparse(matrix)
-    values, n, d, _ = matrix
-    kinds = plan.screens_for_fit(matrix, n_clusters)
-    (kind, offset, scale), columns = choose_frame(matrix, values, kinds), np.empty((3, d))
-    screen = new_screen(kind, matrix, offset, scale, n)
-    peak, variance = _pack_dense(matrix, screen, columns, n_threads)
-    if kind is InPlace and peak * scale > _OUTLIER * TYPICAL:
-        return pack_rows(matrix, n_threads)
-    if not (peak <= MAX_MAGNITUDE and variance < math.inf):
+    kind, offset, scale = framing or frame_rows(matrix, None)
+    screen, scaled, survey, peak = _pack_dense(matrix, n_threads, (kind, offset, scale))
+    if not suits(screen, scale, survey, peak):
         check_finite(matrix)
-        scale = scale_for(peak)  # An outlier is so large that its square overflowed.
-        screen = new_screen(kind, matrix, offset, scale, n)
-        peak, variance = _pack_dense(matrix, screen, columns, n_threads)
-    exact = exact_scale(peak)
-    survey = Survey(
-        columns[0], columns[1], columns[2], (variance**0.5 / screen.frame.scale * exact) ** 2
-    )
-    return Dense(values, n, d, exact), screen, survey
+        if kind is InPlace:
+            return pack_rows(matrix, n_threads)
+        # An outlier is so large that its square overflowed.
+        screen, scaled, survey, _ = _pack_dense(matrix, n_threads, (kind, offset, scale_for(peak)))
+    return scaled, screen, survey
 
 
 def _pack_dense(
-    matrix: Dense, screen: Screen, columns: np.ndarray, n_threads: int
-) -> tuple[float, float]:
-    n, frame = matrix.n_rows, screen.frame
-    grain = WIDTH * -(-max(n // 64, 2**16 // matrix.n_columns, 64) // WIDTH)
-    chunks = np.empty((-(-n // grain), 3, frame.offset.size + WIDTH))
+    matrix: Dense, n_threads: int, framing: Framing
+) -> tuple[Screen, Dense, Survey, float]:
+    kind, offset, scale = framing
+    screen = new_screen(kind, matrix, offset, scale, matrix.n_rows, HEAP)
+    grain, chunks = new_chunks(screen, matrix, HEAP)
     seats = new_seats(min(n_threads, len(chunks) // 2))
     calls = [(seat, screen, matrix, grain, chunks, new_buffer(screen)) for seat in seats]
-    run_team(_pack_and_survey, calls, 4 * matrix.values.size)
-    return _conclude(chunks, frame.offset, frame.scale, n, columns)
+    run_team(pack_and_survey, calls, 4 * matrix.values.size)
+    return screen, *conclude(screen, matrix, chunks, HEAP)
 
 
 @kernel
@@ -162,7 +188,7 @@ def _pack_and_survey_sparse(
 def _pack_sparse(matrix: Sparse) -> tuple[Matrix, Screen, Survey]:
     matrix = matrix._replace(scale=exact_scale(peak_of(matrix.values)))
     kind, offset, scale = sparse_frame(matrix)
-    screen = new_screen(kind, matrix, offset, scale, matrix.n_rows)
+    screen = new_screen(kind, matrix, offset, scale, matrix.n_rows, HEAP)
     columns = np.zeros((4, matrix.n_columns))
     columns[1] = np.inf
     variance = _pack_and_survey_sparse(screen, matrix, columns, np.empty(0, np.float32))

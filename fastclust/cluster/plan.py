@@ -10,7 +10,8 @@ from fastclust.cluster.screens import Direct, InPlace, Integer, Scattered
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
 #: Threads may share one set of sums if each has this many clusters, or they would mostly wait.
-CLUSTERS_PER_SHARER = 2
+_CLUSTERS_PER_SHARER = 2
+_MOST_PRIVATE_BYTES = 2**23
 _ALWAYS_AFFORDABLE = 2**22
 _PANEL_BITS = WIDTH.bit_length() - 1
 _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
@@ -71,6 +72,7 @@ class Plan(NamedTuple):
     block: int  # rows swept at a time
     batch: int  # restarts handed to a team at a time
     worst: float  # as in `Shape.worst_cycles`
+    locked: bool = False  # a team shares one set of sums
 
 
 @functools.lru_cache(256)
@@ -81,12 +83,13 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     # Threads share a restart when its rows outgrow their caches, or restarts are too few to go
     # round. With few clusters each member has sums of its own, which must not outgrow the data.
     n_threads = max(1, min(n_threads, int(cycles * n_init / _CYCLES_PER_THREAD)))
-    private = max(n_bytes, 2**26) / (16 * n_clusters * shape.n_columns)
-    room = max(2, n_clusters // CLUSTERS_PER_SHARER, private)
+    sums_bytes, sharers = 16 * n_clusters * shape.n_columns, n_clusters // _CLUSTERS_PER_SHARER
+    room = max(2, sharers, max(n_bytes, 2**26) / sums_bytes)
     team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64, room)))
     if n_init >= 2 * n_threads and n * (words + 4) < 2**20:
         team_size = 1
     n_teams = min(n_init, n_threads // team_size)
+    locked = (team_size - 1) * sums_bytes > _MOST_PRIVATE_BYTES and team_size <= sharers
 
     # More groups prune more, but each costs upkeep, and memory that scikit-learn does not use.
     spare = 1.5 * (n_bytes + 16 * n) - n * (4 * words + 16)
@@ -108,7 +111,7 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     )
     batch = min(_BATCH_CYCLES / cycles, _BATCH_VALUES / (n_clusters * shape.n_columns), share)
     worst = shape.worst_cycles(n_clusters)
-    return Plan(n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1), worst)
+    return Plan(n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1), worst, locked)
 
 
 def _packed(n_columns: int, most_direct: int) -> type:

@@ -3,19 +3,21 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from fastclust._runtime.jit import inline
 from fastclust._runtime.launch import PATIENCE
 from fastclust._runtime.threads import share_ranges, thread_count
 from fastclust.cluster import plan, rules
 from fastclust.cluster.checks import as_matrix, check_starts, check_weights
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
+from fastclust.cluster.framing import Framing
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Dense
-from fastclust.cluster.packing import pack_rows
+from fastclust.cluster.packing import frame_rows, pack_rows
 from fastclust.cluster.spans import Span, Tally
 from fastclust.cluster.state import Rows
 from fastclust.cluster.sums import grid_for
@@ -29,9 +31,21 @@ class Run(NamedTuple):
     n_found: int  # the clusters that hold rows
 
 
+class Packed(NamedTuple):
+    rows: Rows
+    shape: plan.Shape
+    grid: np.ndarray
+    variance: float
+
+
+@inline
+def inertia_exponent(scale: float, weight_exponent: int, spherical: bool) -> int:
+    """Undoes the scaling of weighted squares. Between unit vectors, 1 - cos is half the square."""
+    return weight_exponent - 2 * (math.frexp(scale)[1] - 1) - spherical
+
+
 def true_inertia(scaled: Any, scale: float, weight_exponent: int, metric: str) -> Any:
-    """Undo the scaling of weighted squares. Between unit vectors, 1 - cos is half the square."""
-    exponent = weight_exponent - 2 * (math.frexp(scale)[1] - 1) - (metric == "cosine")
+    exponent = inertia_exponent(scale, weight_exponent, metric == "cosine")
     if -1000 < exponent <= 0:
         return scaled * 2.0**exponent
     with np.errstate(over="ignore"):
@@ -39,13 +53,18 @@ def true_inertia(scaled: Any, scale: float, weight_exponent: int, metric: str) -
 
 
 class Problem:
-    """The arguments mean what they mean in `kmeans`. `n_clusters` only says what to pack for."""
+    """The arguments mean what they mean in `kmeans`. `n_clusters` only says what to pack for.
+
+    Rows are packed, and found to be finite, when they are first needed.
+    """
+
+    _packed: Packed | None = None
+    _framing: Framing | None = None
 
     def __init__(
         self,
         X: Any,
         n_clusters: int | None = None,
-        *,
         sample_weight: Any = None,
         metric: str = "euclidean",
         max_iter: int = 300,
@@ -53,33 +72,58 @@ class Problem:
         n_threads: int | None = None,
     ) -> None:
         self.max_iter, self.tol = rules.check_stopping(max_iter, tol)
-        self.metric, self.n_threads, self._given = metric, thread_count(n_threads), (X, n_clusters)
-        matrix = as_matrix(X, metric)
+        self.metric, self.n_threads, self._given = metric, thread_count(n_threads), X
+        self.matrix = matrix = as_matrix(X, metric)
         self.n_rows, self.n_columns = matrix.n_rows, matrix.n_columns
         self.dtype = matrix.values.dtype
-        weights, self._weight_exponent = check_weights(sample_weight, self.n_rows)
+        weights, self.weight_exponent = check_weights(sample_weight, self.n_rows)
+        self.scaled_weights = weights
+        self.lightest = float(weights.min(where=weights > 0, initial=1)) if weights.size else 1.0
         if n_clusters is not None:
             n_clusters = rules.check_clusters(n_clusters, self.n_rows)
-        matrix, screen, survey = pack_rows(matrix, self.n_threads, n_clusters)
-        self.rows = Rows(matrix, screen, weights, metric == "cosine", self.dtype.itemsize == 4)
-        self.shape = plan.Shape.of(matrix, type(screen))
-        lightest = weights.min(where=weights > 0, initial=1) if weights.size else 1
-        self.grid = grid_for(survey, self.n_rows, self.dtype, lightest)
-        self._variance = survey.variance
+        self._n_clusters = n_clusters
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        pass
+
+    def frame(self, matrix: Dense) -> Framing:
+        self._framing = self._framing or frame_rows(matrix, self._n_clusters)
+        return self._framing
+
+    @property
+    def packed(self) -> Packed:
+        if self._packed is None:
+            framing = self.frame(self.matrix) if isinstance(self.matrix, Dense) else None
+            matrix, screen, survey = pack_rows(self.matrix, self.n_threads, framing)
+            single = self.dtype.itemsize == 4
+            self._packed = Packed(
+                Rows(matrix, screen, self.scaled_weights, self.metric == "cosine", single),
+                plan.Shape.of(matrix, type(screen)),
+                grid_for(survey, self.n_rows, single, self.lightest),
+                survey.variance,
+            )
+        return self._packed
+
+    @property
+    def rows(self) -> Rows:
+        return self.packed.rows
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the rows travel. They are packed again on arrival, for one thread to use."""
         options: dict[str, Any] = dict(metric=self.metric, max_iter=self.max_iter, tol=self.tol)
         rebuild = functools.partial(Problem, sample_weight=self.weights, n_threads=1, **options)
-        return rebuild, self._given
+        return rebuild, (self._given, self._n_clusters)
 
     @property
     def weights(self) -> np.ndarray | None:
-        scaled = self.rows.weights
-        return np.ldexp(scaled, self._weight_exponent) if scaled.size else None
+        scaled = self.scaled_weights
+        return np.ldexp(scaled, self.weight_exponent) if scaled.size else None
 
     def true_inertia(self, scaled: Any) -> Any:
-        return true_inertia(scaled, self.rows.matrix.scale, self._weight_exponent, self.metric)
+        return true_inertia(scaled, self.rows.matrix.scale, self.weight_exponent, self.metric)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """The rows with these indices, dense."""
@@ -106,8 +150,9 @@ class Problem:
         """One Lloyd run from a (clusters, columns) start, on all threads."""
         starts = check_starts(start, self.n_columns, self.metric, self.dtype)
         k = rules.check_clusters(starts.shape[1], self.n_rows)
-        crew = Crew(self.rows, self.grid, k, plan.for_fit(self.shape, k, 1, self.n_threads))
-        threshold = self._variance * (self.tol if tol is None else tol)
+        rows, shape, grid, variance = self.packed
+        crew = Crew(rows, grid, k, plan.for_fit(shape, k, 1, self.n_threads))
+        threshold = variance * (self.tol if tol is None else tol)
         batch = crew.run(starts, self.max_iter if max_iter is None else max_iter, threshold)
         inertia = float(self.true_inertia(batch.inertia[0]))
         return Run(starts[0], crew.best.labels, inertia, int(batch.n_iter[0]), crew.n_found)
@@ -119,11 +164,9 @@ class Problem:
 
         `init` is a seeding method, or their starts, which the results overwrite.
         """
-        count = len(restarts)
-        strategy = plan.for_fit(self.shape, k, count, self.n_threads)
-        crews = [
-            Crew(self.rows, self.grid, k, strategy, many=count > 1) for _ in range(strategy.n_teams)
-        ]
+        (rows, shape, grid, variance), count = self.packed, len(restarts)
+        strategy = plan.for_fit(shape, k, count, self.n_threads)
+        crews = [Crew(rows, grid, k, strategy, many=count > 1) for _ in range(strategy.n_teams)]
         named = isinstance(init, str)
         centers = np.empty((count, k, self.n_columns), self.dtype) if named else init
         inertia, n_iter, ran_by = np.empty(count), np.empty(count, np.int64), np.empty(count, int)
@@ -136,7 +179,7 @@ class Problem:
             crew, part = crews[number], slice(start, stop)
             if named:
                 centers[part] = self.take(crew.seed(init, seed, restarts[part]))
-            batch = crew.run(centers[part], self.max_iter, self.tol * self._variance)
+            batch = crew.run(centers[part], self.max_iter, self.tol * variance)
             inertia[part], n_iter[part], ran_by[part] = batch.inertia, batch.n_iter, number
             advance(stop - start)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastclust._runtime.jit import inline, kernel
-from fastclust.cluster.matrix import squared_norm
+from fastclust.cluster.matrix import NO_WEIGHTS, squared_norm
 from fastclust.cluster.screens import Centers
 from fastclust.cluster.stages import aim
 from fastclust.cluster.state import Rows, Update
@@ -21,46 +21,43 @@ def _aim_all(rows: Rows, centers: Centers, update: Update) -> None:
 aim_all = kernel(_aim_all)
 
 
-def farthest_of(squares: np.ndarray, count: int) -> np.ndarray:
+def farthest_of(squares: np.ndarray, count: int, weights: np.ndarray = NO_WEIGHTS) -> np.ndarray:
     """The rows for `count` empty clusters, in the order that scikit-learn hands them out."""
-    return squares.argpartition(-min(count, squares.size))[: -count - 1 : -1]
-
-
-def fill_empty(
-    rows: Rows,
-    centers: Centers,
-    update: Update,
-    farthest: np.ndarray,
-    slots: np.ndarray,
-    squares: np.ndarray,
-) -> bool:
-    """Aim as if the `farthest` rows, now in `slots` at `squares`, lay in the empty clusters.
-
-    Returns False if every row already sits on a centre, so that the run should end.
-    """
-    by_number = centers.numbers.argsort()
-    empty = by_number[update.masses[by_number] <= 0]
-    moves = np.array([farthest, empty[: farthest.size], slots], np.int32)
-    if _lend(rows, centers, update, moves, squares):
-        return True
-    update.targets[empty] = update.targets[update.masses.argmax()]
-    update.shifts[empty] = np.inf
-    return False
+    if weights.size:
+        squares[weights == 0] = 0
+    return squares.argpartition(-min(count, squares.size))[: -count - 1 : -1].copy()
 
 
 @kernel
-def _lend(
-    rows: Rows, centers: Centers, update: Update, moves: np.ndarray, squares: np.ndarray
-) -> int:
-    """Make the moves, aim, and undo them. Rows within rounding of their centre stay."""
+def fill_empty(
+    rows: Rows, centers: Centers, update: Update, far: tuple[np.ndarray, ...], moves: np.ndarray
+) -> bool:
+    """Aim as if some rows lay in the empty clusters. `moves` is (3, clusters) int32 of scratch.
+
+    `far` holds those rows, then every row's slot and its square to that centre. Returns False if
+    all sit on their centres, to within rounding, so that the run should end.
+    """
+    (farthest, slots, squares), (k, width) = far, centers.exact.shape
+    for slot in range(k):
+        moves[1, centers.numbers[slot]] = slot
+    n_empty, heaviest = 0, moves[1, 0]
+    for number in range(k):
+        slot = moves[1, n_empty] = moves[1, number]
+        n_empty += update.masses[slot] <= 0
+        heaviest = slot if update.masses[slot] > update.masses[heaviest] else heaviest
     count, unit = 0, rows.matrix.scale * 2.0**-51
-    for i in range(squares.size):
-        if squares[i] > squared_norm(centers.exact, moves[2, i], rows.matrix.n_columns, unit):
-            moves[0, count], moves[2, count] = moves[0, i], moves[2, i]
+    for i in range(farthest.size):
+        row = farthest[i]
+        if squares[row] > squared_norm(centers.exact, slots[row], rows.matrix.n_columns, unit):
+            moves[0, count], moves[2, count] = row, slots[row]
             count += 1
     move_rows(rows.matrix, rows.weights, update.sums, 0, moves, count)
     _aim_all(rows, centers, update)
     for i in range(count):
         moves[1, i], moves[2, i] = moves[2, i], moves[1, i]
     move_rows(rows.matrix, rows.weights, update.sums, 0, moves, count)
-    return count
+    for i in range(0 if count else n_empty):
+        update.shifts[moves[1, i]] = np.inf
+        for column in range(width):
+            update.targets[moves[1, i], column] = update.targets[heaviest, column]
+    return count > 0

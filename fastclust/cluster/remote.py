@@ -22,9 +22,12 @@ def _run_span(problem: Problem, k: int, init: Any, seed: int, restarts: range) -
 class RemoteProblem(Problem):
     """A `Problem` whose restarts run on `client`'s workers, one thread to a task."""
 
-    def __init__(self, X: Any, n_clusters: int, client: Any, **options: Any) -> None:
-        super().__init__(X, n_clusters, **options)
+    def __init__(self, X: Any, n_clusters: int, client: Any, *options: Any) -> None:
+        super().__init__(X, n_clusters, *options)
         self._client, self._sent = client, None
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
 
     def close(self) -> None:
         """Free the rows on the workers."""
@@ -36,7 +39,7 @@ class RemoteProblem(Problem):
         self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]
     ) -> Span:
         threads = max(sum(self._client.nthreads().values()), 1)
-        by_time = _TASK_CYCLES / self.shape.sweep_cycles(k)
+        by_time = _TASK_CYCLES / self.packed.shape.sweep_cycles(k)
         size = max(1, int(min(by_time, len(restarts) / (_TASKS_PER_THREAD * threads))))
         parts = [slice(i, i + size) for i in range(0, len(restarts), size)]
         tasks = {

@@ -3,15 +3,17 @@
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from fastclust._runtime.checks import check_count
 from fastclust._runtime.progress import progress_bar
 from fastclust.cluster import rules
+from fastclust.cluster.at_once import fit_at_once
 from fastclust.cluster.checks import check_starts
-from fastclust.cluster.problem import Run
+from fastclust.cluster.problem import Problem, Run
+from fastclust.cluster.results import KMeansResult, Profile, Restarts
 from fastclust.cluster.spans import Span, Tally
 
 #: Every restart's centres are kept while they fit in this many bytes.
@@ -40,35 +42,6 @@ class Restartable(Protocol):
     def true_inertia(self, scaled: Any) -> Any: ...
 
 
-class Restarts(NamedTuple):
-    """Every restart's outcome, in order. `centers` is None past `CENTERS_BUDGET`."""
-
-    centers: np.ndarray | None
-    inertia: np.ndarray
-    n_iter: np.ndarray
-
-
-class Profile(NamedTuple):
-    """The restarts' wall time by phase, in seconds, and the share of distances skipped."""
-
-    seeding: float
-    assignment: float
-    update: float
-    skipped: float
-
-
-class KMeansResult(NamedTuple):
-    """The best restart, and a record of them all."""
-
-    centers: np.ndarray
-    labels: np.ndarray
-    inertia: float
-    n_iter: int
-    restarts: Restarts
-    profile: Profile
-    n_found: int  # the clusters that hold rows
-
-
 def run_restarts(
     problem: Restartable,
     n_clusters: int,
@@ -86,6 +59,9 @@ def run_restarts(
     """
     k, d = rules.check_clusters(n_clusters, problem.n_rows), problem.n_columns
     init, count = _check_init(problem, k, init, n_init)
+    plain = type(problem) is Problem and not progress and not on_batch
+    if plain and (result := fit_at_once(problem, k, init, count, seed)):  # type: ignore[arg-type]
+        return result
     inertia, n_iter = np.empty(count), np.empty(count, np.int64)
     keep = keep_centers and count * k * d * problem.dtype.itemsize <= CENTERS_BUDGET
     size = count if keep else max(_ROUND_BYTES // (8 * k * d), 4 * problem.n_threads)

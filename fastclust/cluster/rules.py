@@ -44,6 +44,7 @@ def restart_count(init: str, n_init: int | str) -> int:
     return check_count(n_init, "n_init", most=MAX_RESTARTS)
 
 
+@inline
 def trial_count(n_clusters: int) -> int:
     """How many candidates greedy k-means++ weighs for each centre."""
     return min(2 + int(math.log(n_clusters)), MAX_TRIALS)

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import HEAP, Arena, copy_into, empty, zeros
 from fastclust._runtime.jit import inline, kernel, subroutine
 from fastclust._runtime.simd import WIDTH
+from fastclust.cluster.matrix import NO_WEIGHTS
 
 BLOCK = 256
 
@@ -19,12 +21,15 @@ class Urn(NamedTuple):
     totals: np.ndarray  # of each block
 
 
-def new_urn(n_rows: int, weights: np.ndarray | None = None) -> Urn:
+@inline
+def new_urn(n_rows: int, weights: np.ndarray = NO_WEIGHTS, arena: Arena = HEAP) -> Urn:
     """An urn whose `odds` are yet to be set. No weight may exceed 1."""
     n_blocks = -(-n_rows // BLOCK)
-    odds, padded = np.zeros((2, n_blocks * BLOCK), np.float32)
-    padded[:n_rows] = 1 if weights is None else weights
-    return Urn(odds, padded, np.empty(n_blocks))
+    odds = zeros((n_blocks * BLOCK,), np.float32, arena)
+    padded = zeros((n_blocks * BLOCK,), np.float32, arena)
+    padded[:n_rows] = 1
+    copy_into(padded, weights)
+    return Urn(odds, padded, empty((n_blocks,), np.float64, arena))
 
 
 @inline

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, empty, zeros
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.launch import leading, one_stage
 from fastclust._runtime.mailbox import run_stage
@@ -17,7 +18,7 @@ from fastclust._runtime.team import Seat, cancelled, claims, stage_of
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import copy_row, distance, look_ahead, prefetch_ahead
 from fastclust.cluster.rules import trial_count
-from fastclust.cluster.sampling import BLOCK, Urn, draw, new_urn, recount
+from fastclust.cluster.sampling import BLOCK, Urn, draw, recount
 from fastclust.cluster.screens import (
     ROWS,
     STACK,
@@ -46,20 +47,19 @@ class Trials(NamedTuple):
     gains: np.ndarray  # (chunks, WIDTH)
 
 
-def new_trials(rows: Rows, n_clusters: int) -> Trials:
-    n_rows = rows.matrix.n_rows
-    urn = new_urn(n_rows, rows.weights if rows.weights.size else None)
-    chunk = BLOCK * min(max(64 // words_of(rows.screen), 1), 8, urn.totals.size)
-    n_chunks = -(-n_rows // chunk)
+@inline
+def new_trials(rows: Rows, urn: Urn, n_clusters: int, arena: Arena) -> Trials:
+    chunk = BLOCK * min(min(max(64 // words_of(rows.screen), 1), 8), urn.totals.size)
+    n_chunks = -(-rows.matrix.n_rows // chunk)
     return Trials(
         urn,
-        new_centers(rows.screen, trial_count(n_clusters)),
-        np.zeros(urn.odds.size, np.int32),
-        np.zeros(n_clusters + ROWS, np.int64),
-        np.zeros((n_clusters // WIDTH + 1) * WIDTH, np.float32),
-        np.empty((n_chunks, 2, chunk + WIDTH), np.int32),
-        np.empty(n_chunks, np.int64),
-        np.empty((n_chunks, WIDTH), np.float32),
+        new_centers(rows.screen, trial_count(n_clusters), arena),
+        zeros(urn.odds.shape, np.int32, arena),
+        zeros((n_clusters + ROWS,), np.int64, arena),
+        zeros(((n_clusters // WIDTH + 1) * WIDTH,), np.float32, arena),
+        empty((n_chunks, 2, chunk + WIDTH), np.int32, arena),
+        empty((n_chunks,), np.int64, arena),
+        empty((n_chunks, WIDTH), np.float32, arena),
     )
 
 

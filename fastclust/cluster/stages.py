@@ -128,7 +128,7 @@ def aim(rows: Rows, centers: Centers, update: Update, slot: int) -> None:
 @inline
 def _begin(centers: Centers, update: Update, batch: Batch, restart: int, slot: int) -> None:
     k, d = batch.centers.shape[1:]
-    index = centers.numbers[slot] = batch.orders[restart, slot]
+    index = centers.numbers[slot] = batch.orders[restart, slot] if batch.orders.size else slot
     for column in range(0, d, LANES):
         at = (restart * k + index) * d + column
         start = simd.convert(simd.load_first(batch.centers, at, d - column, LANES), np.float64)

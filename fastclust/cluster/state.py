@@ -4,16 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust.cluster.bounds import Bounds
+from fastclust._runtime.arena import Arena, empty, zeros
+from fastclust._runtime.jit import inline
+from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.team import Seat
+from fastclust.cluster.bounds import Bounds, new_bounds
 from fastclust.cluster.matrix import Matrix
-from fastclust.cluster.screens import Centers, Screen
-from fastclust.cluster.sums import Sums
-from fastclust.cluster.sweep import Scratch
+from fastclust.cluster.plan import Plan
+from fastclust.cluster.screens import Centers, Screen, new_centers
+from fastclust.cluster.sums import Sums, new_sums
+from fastclust.cluster.sweep import Scratch, new_scratch
 
 #: Inertia is summed over blocks of this many rows, then over the blocks.
 INERTIA_BLOCK = 1024
-#: A member's `tally`: ticks in two phases, distances measured and possible, and where it stopped.
-ASSIGNMENT, UPDATE, MEASURED, POSSIBLE, RESTART, ITERATION = range(6)
+#: A member's `tally`: ticks in three phases, distances measured and possible, and where it stopped.
+SEEDING, ASSIGNMENT, UPDATE, MEASURED, POSSIBLE, RESTART, ITERATION = range(7)
+TALLY_SIZE = 16  # which keeps members' tallies in different cache lines
 
 
 class Rows(NamedTuple):
@@ -49,7 +55,7 @@ class Batch(NamedTuple):
     """Restarts for a team to run in turn."""
 
     centers: np.ndarray  # (restarts, clusters, columns): the starts, replaced by the results
-    orders: np.ndarray  # (restarts, clusters): the centre to put in each slot
+    orders: np.ndarray  # (restarts, clusters): the centre to put in each slot, if not its own
     inertia: np.ndarray
     n_iter: np.ndarray
     max_iter: int
@@ -74,3 +80,32 @@ class Best(NamedTuple):
 
 
 State = tuple[Centers, Bounds, Update, Best]
+
+
+@inline
+def new_state(
+    rows: Rows, grid: np.ndarray, k: int, plan: Plan, labels: np.ndarray, arena: Arena
+) -> State:
+    """Given no room for `labels`, as suits one restart, they take the place of the slots."""
+    n_rows, centers = rows.matrix.n_rows, new_centers(rows.screen, k, arena)
+    bounds = new_bounds(n_rows, centers, plan.group_bits, arena)
+    update = Update(
+        new_sums(grid, k, plan.team_size, plan.locked, arena),
+        zeros(centers.exact.shape, np.float64, arena),
+        empty((k,), np.float64, arena),
+        empty((k,), np.float64, arena),
+    )
+    partials = empty((-(-n_rows // INERTIA_BLOCK) + 1,), np.float64, arena)
+    if arena.fresh:
+        partials[-1] = np.inf
+    kept = labels if labels.size else bounds.slots[:n_rows]
+    return centers, bounds, update, Best(kept, empty((k,), np.bool_, arena), partials)
+
+
+@inline
+def new_member(
+    seat: Seat, rows: Rows, bounds: Bounds, block: int, tally: np.ndarray, arena: Arena
+) -> Member:
+    scratch = new_scratch(rows.screen, bounds, block, arena)
+    moves = empty((3, block + WIDTH), np.int32, arena)
+    return Member(seat.team, seat.number, scratch, moves, tally)

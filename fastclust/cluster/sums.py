@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
 from fastclust._runtime.atomics import lock, unlock
-from fastclust._runtime.jit import brief, by_kind, inline, subroutine
-from fastclust._runtime.simd import aligned
+from fastclust._runtime.jit import by_kind, inline, shared, subroutine
 from fastclust.cluster.matrix import (
     LANES,
     Dense,
@@ -27,11 +27,6 @@ from fastclust.cluster.matrix import (
     weight_of,
 )
 from fastclust.cluster.packing import Survey
-from fastclust.cluster.plan import CLUSTERS_PER_SHARER
-
-_USUAL_LIMBS = 4
-_MOST_PRIVATE_BYTES = 2**23
-_FINEST = -1074  # the exponent of the least float64
 
 Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it leaves
 
@@ -48,42 +43,58 @@ class Sums(NamedTuple):
     locks: np.ndarray  # empty unless the part is shared
 
 
-def grid_for(survey: Survey, n_rows: int, dtype: np.dtype, lightest: float) -> np.ndarray:
+@inline
+def grid_for(
+    survey: Survey, n_rows: int, single: bool, lightest: float, arena: Arena = HEAP
+) -> np.ndarray:
     """A grid fine enough for each column's smallest value, for weights from `lightest` to 1."""
-    precision = 24 if dtype.itemsize == 4 else 53
-    if lightest < 1:
-        precision += 16 - math.frexp(lightest)[1]
-    n_limbs, grid = _USUAL_LIMBS, np.empty((0, 0))
-    while len(grid) < n_limbs:
-        grid = np.empty((n_limbs, padded_width(survey.peaks.size)))
-        n_limbs = _fill_grid(survey.peaks, survey.smallest, n_rows.bit_length(), precision, grid)
-    return grid[:n_limbs]
+    precision = (24 if single else 53) + (16 - math.frexp(lightest)[1] if lightest < 1 else 0)
+    bits = min(63 - math.frexp(float(n_rows))[1], 50)  # so that every row's limb can be summed
+    n_limbs = (precision + _widest_span(survey.peaks, survey.smallest) + bits - 1) // bits
+    grid = empty((n_limbs, padded_width(survey.peaks.size)), np.float64, arena)
+    _fill_grid(survey.peaks, bits, grid)
+    return grid
 
 
-@brief
-def _fill_grid(
-    peaks: np.ndarray, smallest: np.ndarray, headroom: int, precision: int, grid: np.ndarray
-) -> int:
-    """Returns the limbs needed. `headroom` bits let every row's value be summed."""
-    bits, span = min(63 - headroom, 50), 0
-    for column in range(peaks.size):
-        least = min(smallest[column], peaks[column])
-        span = max(span, math.frexp(peaks[column])[1] - math.frexp(least)[1])
-    n_limbs = (precision + span + bits - 1) // bits
-    for column in range(grid.shape[1]):
-        above = math.frexp(peaks[column] if column < peaks.size else 1.0)[1]
-        for limb in range(min(n_limbs, grid.shape[0])):
-            grid[limb, column] = math.ldexp(3.0, 51 + max(above - bits * (limb + 1), _FINEST))
-    return n_limbs
+@inline
+def _exponents(values: np.ndarray, column: int) -> Any:
+    """A vector of magnitudes' biased exponents. Past the last column lies a weight of 1."""
+    count = values.size - column
+    loaded = simd.load_first(values, column, count, LANES)
+    return (
+        simd.reinterpret(simd.select(simd.lane_numbers(LANES) < count, loaded, 1), np.int64) >> 52
+    )
 
 
-def new_sums(grid: np.ndarray, n_clusters: int, n_threads: int) -> Sums:
-    large = (n_threads - 1) * n_clusters * grid.nbytes > _MOST_PRIVATE_BYTES
-    shared = large and 1 < n_threads <= n_clusters // CLUSTERS_PER_SHARER
-    n_parts = 1 if shared else n_threads
-    limbs = aligned((n_parts, n_clusters, *grid.shape), np.int64)
-    changed = np.zeros((n_parts, n_clusters + 64), np.bool_)
-    return Sums(limbs, changed, grid, np.zeros(n_clusters * shared, np.int64))
+@shared
+def _widest_span(peaks: np.ndarray, smallest: np.ndarray) -> int:
+    span = simd.splat(0, LANES)
+    for column in range(0, peaks.size, LANES):
+        span = simd.maximum(span, _exponents(peaks, column) - _exponents(smallest, column))
+    return simd.greatest(span)
+
+
+@shared
+def _fill_grid(peaks: np.ndarray, bits: int, grid: np.ndarray) -> None:
+    """Each entry is 1.5 times the power of two whose last bit is the limb's unit."""
+    for limb in range(grid.shape[0]):
+        for column in range(0, grid.shape[1], LANES):
+            exponent = simd.maximum(_exponents(peaks, column) + (53 - bits * (limb + 1)), 1)
+            rounder = simd.reinterpret((exponent << 52) | (1 << 51), np.float64)
+            simd.store(grid, limb * grid.shape[1] + column, rounder)
+
+
+@inline
+def new_sums(
+    grid: np.ndarray, n_clusters: int, n_threads: int, locked: bool, arena: Arena = HEAP
+) -> Sums:
+    n_parts = 1 if locked else n_threads
+    return Sums(
+        aligned((n_parts, n_clusters, grid.shape[0], grid.shape[1]), np.int64, arena),
+        zeros((n_parts, n_clusters + 64), np.bool_, arena),
+        grid,
+        zeros((n_clusters * locked,), np.int64, arena),
+    )
 
 
 @inline

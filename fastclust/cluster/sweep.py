@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, empty
 from fastclust._runtime.jit import by_kind, inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.bounds import (
@@ -58,17 +59,18 @@ class Scratch(NamedTuple):
     buffer: np.ndarray
 
 
-def new_scratch(screen: Screen, bounds: Bounds, block: int) -> Scratch:
-    queues = new_queues(bounds, block)
+@inline
+def new_scratch(screen: Screen, bounds: Bounds, block: int, arena: Arena) -> Scratch:
+    queues = new_queues(bounds, block, arena)
     return Scratch(
         queues,
-        np.empty(queues.rows.size, np.int32),
-        np.empty(queues.rows.size, np.int32),
-        np.empty(queues.lengths.size, np.int64),
-        np.empty(block, np.int32),
-        np.empty(block, np.float32),
-        np.empty(block),
-        new_buffer(screen),
+        empty((queues.rows.size,), np.int32, arena),
+        empty((queues.rows.size,), np.int32, arena),
+        empty(queues.lengths.shape, np.int64, arena),
+        empty((block,), np.int32, arena),
+        empty((block,), np.float32, arena),
+        empty((block,), np.float64, arena),
+        new_buffer(screen, arena),
     )
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._runtime.arena import aligned
 from fastclust._runtime.jit import frozen, inline, kernel
 from fastclust._runtime.simd import (
     WIDTH,
-    aligned,
     convert,
     fma,
     load,

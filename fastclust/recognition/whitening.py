@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import aligned
 from fastclust._runtime.jit import frozen, kernel
-from fastclust._runtime.simd import WIDTH, aligned
+from fastclust._runtime.simd import WIDTH
 
 _ROWS_PER_SUM = 512
 _TOGETHER = 8  # rows of the scatter

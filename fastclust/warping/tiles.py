@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust._runtime.arena import aligned
 from fastclust._runtime.jit import frozen
-from fastclust._runtime.simd import WIDTH, aligned
+from fastclust._runtime.simd import WIDTH
 from fastclust.ragged import Ragged
 from fastclust.warping.table import AnyTile, Lone, Tile
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 
 import fastclust as fc
-from fastclust.cluster import plan, sums
+from fastclust.cluster import plan
 from fastclust.cluster.api import distances, inertia
 from fastclust.cluster.problem import Problem
 from tests.naive import kmeans as naive
@@ -206,8 +206,7 @@ def test_threads_that_share_their_sums_change_no_bit(container, monkeypatch):
     X = np.random.default_rng(0).normal(size=(20_000, 9))
     starts = X[:24].reshape(2, 12, 9) + 50 * (np.arange(12) == 5)[:, None]
     expected = fc.kmeans(container(X), 12, init=starts, n_threads=1)
-    monkeypatch.setattr(sums, "_MOST_PRIVATE_BYTES", 0)
-    monkeypatch.setattr(plan, "for_fit", lambda *_: plan.Plan(1, 3, 4, 256, 2, 1e7))
+    monkeypatch.setattr(plan, "for_fit", lambda *_: plan.Plan(1, 3, 4, 256, 2, 1e7, True))
     np.testing.assert_equal(fc.kmeans(container(X), 12, init=starts)[:5], expected[:5])
 
 

@@ -10,7 +10,8 @@ from tests.naive import kmeans as naive
 
 def seeds(X, k, method, count, weights=None):
     problem = Problem(X, sample_weight=weights)
-    crew = Crew(problem.rows, problem.grid, k, plan.for_fit(problem.shape, k, 1, 2))
+    rows, shape, grid, _ = problem.packed
+    crew = Crew(rows, grid, k, plan.for_fit(shape, k, 1, 2))
     return crew.seed(method, 0, range(count))
 
 

@@ -49,13 +49,12 @@ from fastclust._runtime.simd.memory import (
     store,
     store_first,
 )
-from fastclust._runtime.simd.vector import NATIVE, REGISTERS, WIDTH, aligned
+from fastclust._runtime.simd.vector import NATIVE, REGISTERS, WIDTH
 
 __all__ = [
     "NATIVE",
     "REGISTERS",
     "WIDTH",
-    "aligned",
     "bits",
     "bits_of_each",
     "compress",

@@ -1,11 +1,8 @@
 """The vector type, and what the target offers for it."""
 
-import ctypes
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
@@ -25,14 +22,6 @@ REGISTERS = (16 if IS_X86 and NATIVE < 16 else 32) * NATIVE // WIDTH
 I32 = ir.IntType(32)
 #: A function that writes LLVM instructions.
 Emit = Callable[..., Any]
-
-
-def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(
-        shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64
-    )
 
 
 class Vector(types.Type):

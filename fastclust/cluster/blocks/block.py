@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.cluster import plan
-from fastclust.cluster.checks import NO_WEIGHTS, BadRow, as_matrix, is_sparse, weight_values
+from fastclust.cluster.checks import BadRow, as_matrix, is_sparse, weight_values
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.labelling import label_rows
-from fastclust.cluster.matrix import Matrix
+from fastclust.cluster.matrix import NO_WEIGHTS, Matrix
 from fastclust.cluster.packing import Survey, pack_rows
 from fastclust.cluster.screens import Screen
 from fastclust.cluster.state import Rows

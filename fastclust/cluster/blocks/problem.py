@@ -64,7 +64,7 @@ class BlockProblem:
         weighted = not summary.lightest == summary.heaviest == 1
         exponent = weight_exponent(summary.heaviest) if weighted else 0
         lightest = math.ldexp(summary.lightest, -exponent)
-        grid = grid_for(summary.survey, self.n_rows, self.dtype, lightest)
+        grid = grid_for(summary.survey, self.n_rows, self.dtype.itemsize == 4, lightest)
         self._terms, self._threshold = (
             Terms(summary.scale, exponent, grid),
             self.tol * summary.survey.variance,
@@ -98,7 +98,7 @@ class BlockProblem:
 
     def _run(self, start: np.ndarray, seeding: float) -> Span:
         (k, d), terms, run, began = start.shape, self._terms, uuid.uuid4().int, time.perf_counter()
-        sums = new_sums(terms.grid, k, 1)
+        sums = new_sums(terms.grid, k, 1, False)
         update = Update(sums, np.zeros((k, terms.grid.shape[1])), np.empty(k), np.empty(k))
         update.targets[:, :d] = start
         n_iter, last, counts = 0, False, []
@@ -150,4 +150,5 @@ class BlockProblem:
         rows = self._rows(
             values.astype(np.float64), np.ldexp(weights, -self._terms.weight_exponent)
         )
-        return fill_empty(rows, centers, update, np.argsort(places), slots[chosen], squares[chosen])
+        far = np.argsort(places), slots[chosen[places]], squares[chosen[places]]
+        return fill_empty(rows, centers, update, far, np.empty((3, len(centers.exact)), np.int32))

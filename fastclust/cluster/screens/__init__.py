@@ -3,7 +3,7 @@
 A screen measures `ROWS` rows against a panel of `WIDTH` centres at a time. Rows are picked by
 index, so those that bounds rule out cost nothing. Each kind has a module with the same functions:
 
-- ``new(matrix, offset, scale, capacity)``: room for `capacity` rows.
+- ``new(kind, matrix, offset, scale, capacity, arena)``: room for `capacity` rows.
 - ``pack(screen, matrix, (start, stop), to, buffer)`` packs rows into the screen from row `to` on.
   It returns their summed squared size, which is NaN or beyond `TRUSTED` if any is not finite.
   `InPlace` packs nothing and returns 0; it measures such a row as beyond `TRUSTED`.
@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import by_kind, inline
-from fastclust._runtime.simd import REGISTERS, WIDTH, aligned
-from fastclust.cluster.matrix import Matrix, new_exact
+from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
+from fastclust._runtime.jit import by_kind, inline, is_kind
+from fastclust._runtime.simd import REGISTERS, WIDTH
+from fastclust.cluster.matrix import new_exact
 from fastclust.cluster.screens import direct, in_place, integer, scattered
 from fastclust.cluster.screens.direct import Direct
 from fastclust.cluster.screens.frame import ROWS, STACK, TRUSTED, TYPICAL, Centers, Frame, room_for
@@ -49,6 +50,7 @@ _MODULES: dict[type, Any] = {
     Scattered: scattered,
 }
 
+new_screen = by_kind({kind: module.new for kind, module in _MODULES.items()})
 pack = by_kind({kind: module.pack for kind, module in _MODULES.items()})
 place = by_kind({kind: module.place for kind, module in _MODULES.items()})
 measure = by_kind({kind: module.measure for kind, module in _MODULES.items()})
@@ -68,41 +70,43 @@ measure_two = by_kind(
 )
 
 
-#: ``from_row(screen, row)``: the screen of a block that was packed, to its start, from `row` on.
+#: ``from_row(screen, matrix, row)``: the screen of a block packed, to its start, from `row` on.
 from_row = by_kind(
-    dict.fromkeys(_MODULES, lambda screen, _row: screen)
-    | {InPlace: lambda screen, row: InPlace(screen.points[row:], screen.frame)}
+    dict.fromkeys(_MODULES, lambda screen, _matrix, _row: screen)
+    | {InPlace: lambda screen, _matrix, row: InPlace(screen.points[row:], screen.frame)}
+    | {Scattered: scattered.from_row}
 )
 
 
-def new_screen(
-    kind: type, matrix: Matrix, offset: np.ndarray, scale: float, capacity: int
-) -> Screen:
-    return _MODULES[kind].new(matrix, offset, scale, capacity)
-
-
+@inline
 def words_of(screen: Screen) -> int:
     """The length of a packed centre, in units of four bytes."""
-    if isinstance(screen, InPlace):
-        return -(-screen.frame.n_columns // WIDTH) * WIDTH
-    return screen.points.shape[1] if isinstance(screen, Integer) else screen.frame.n_columns
+    d = screen.frame.n_columns
+    if is_kind(screen, InPlace):
+        return -(-d // WIDTH) * WIDTH
+    return (d + 1) // 2 if is_kind(screen, Integer) else d
 
 
-def new_centers(screen: Screen, n_clusters: int) -> Centers:
+@inline
+def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers:
     """Room for centres. The slots that pad the last panel are infinitely far away."""
     n_panels = -(-n_clusters // WIDTH)
-    word = np.int32 if isinstance(screen, Integer) else np.float32
-    panels = aligned((n_panels, words_of(screen), WIDTH), word)
-    sizes, norms = np.zeros(n_panels * WIDTH, np.float32), np.zeros(n_panels * WIDTH, np.float32)
-    norms[n_clusters:] = np.inf
-    exact = new_exact(n_clusters, screen.frame.n_columns, sparse=isinstance(screen, Scattered))
-    return Centers(exact, np.arange(n_clusters), panels, sizes, norms)
+    centers = Centers(
+        new_exact(n_clusters, screen.frame.n_columns, is_kind(screen, Scattered), arena),
+        empty((n_clusters,), np.int64, arena),
+        aligned((n_panels, words_of(screen), WIDTH), np.float32, arena),
+        zeros((n_panels * WIDTH,), np.float32, arena),
+        zeros((n_panels * WIDTH,), np.float32, arena),
+    )
+    centers.norms[n_clusters:] = np.inf
+    return centers
 
 
-def new_buffer(screen: Screen) -> np.ndarray:
+@inline
+def new_buffer(screen: Screen, arena: Arena = HEAP) -> np.ndarray:
     """The scratch space that one thread needs: a stack of vectors, then room for points."""
-    n_points = ROWS if isinstance(screen, Integer) else 1
-    return aligned((STACK + n_points * room_for(screen.frame.n_columns),), np.float32)
+    n_points = ROWS if is_kind(screen, Integer) else 1
+    return aligned((STACK + n_points * room_for(screen.frame.n_columns),), np.float32, arena)
 
 
 @inline

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, empty
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens.frame import (
@@ -24,11 +25,13 @@ class Direct(NamedTuple):
     frame: Frame
 
 
-def new(matrix: Dense, offset: np.ndarray, scale: float, capacity: int) -> Direct:
+def new(
+    _kind: type, matrix: Dense, offset: np.ndarray, scale: float, capacity: int, arena: Arena
+) -> Direct:
     d = matrix.n_columns
-    frame = new_frame(matrix, offset, scale, (1.01 * ROUNDING, 0.0, (d + 8) * ROUNDING))
-    sizes = np.empty(capacity // WIDTH + 1, np.float32)
-    return Direct(np.empty((capacity, d), np.float32), sizes, frame)
+    frame = new_frame(matrix, offset, scale, (1.01 * ROUNDING, 0.0, (d + 8) * ROUNDING), arena)
+    sizes = empty((capacity // WIDTH + 1,), np.float32, arena)
+    return Direct(empty((capacity, d), np.float32, arena), sizes, frame)
 
 
 def pack(screen: Direct, matrix: Dense, rows: Any, to: int, _buffer: Any) -> float:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, copy_into, empty
 from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import NATIVE, WIDTH
 from fastclust.cluster.matrix import Matrix
@@ -42,16 +43,21 @@ class Centers(NamedTuple):
 
     exact: np.ndarray  # (clusters, padded columns) float64
     numbers: np.ndarray  # the caller's number for the centre in each slot
-    panels: np.ndarray  # (panels, words, WIDTH)
+    panels: np.ndarray  # (panels, words, WIDTH) float32, whose bits `Integer` reads as int32
     sizes: np.ndarray
     norms: np.ndarray
 
 
-def new_frame(matrix: Matrix, offset: np.ndarray, scale: float, errors: tuple[float, ...]) -> Frame:
-    row_offset = offset.astype(matrix.values.dtype, copy=False)
-    return Frame(offset, row_offset, scale, matrix.n_columns, *errors)
+@inline
+def new_frame(
+    matrix: Matrix, offset: np.ndarray, scale: float, errors: tuple[float, ...], arena: Arena
+) -> Frame:
+    row_offset = empty(offset.shape, matrix.values.dtype, arena)
+    copy_into(row_offset, offset)
+    return Frame(offset, row_offset, scale, matrix.n_columns, errors[0], errors[1], errors[2])
 
 
+@inline
 def product_errors(n_roundings: int) -> tuple[float, float]:
     """`cancellation` and `relative` for squares expanded as ``|x|**2 - 2 x.c + |c|**2``.
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena
 from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
@@ -24,10 +25,12 @@ class InPlace(NamedTuple):
     frame: Frame
 
 
-def new(matrix: Dense, offset: np.ndarray, _scale: float, _capacity: int) -> InPlace:
+def new(
+    _kind: type, matrix: Dense, offset: np.ndarray, _scale: float, _capacity: int, arena: Arena
+) -> InPlace:
     """The offset serves only the survey of the columns."""
     errors = (1.01 * ROUNDING, 0.0, (matrix.n_columns // WIDTH + 16) * ROUNDING)
-    return InPlace(matrix.values, new_frame(matrix, offset, 1.0, errors))
+    return InPlace(matrix.values, new_frame(matrix, offset, 1.0, errors, arena))
 
 
 def pack(_screen: InPlace, _matrix: Dense, _rows: Any, _to: int, _buffer: Any) -> float:

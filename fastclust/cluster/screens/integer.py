@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, empty, zeros
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
@@ -25,6 +26,7 @@ from fastclust.cluster.screens.frame import (
 )
 
 _NORM = 32700
+_ERRORS = product_errors(5)
 _LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
 
 
@@ -35,16 +37,20 @@ class Integer(NamedTuple):
     frame: Frame
 
 
+@inline
 def rounding(n_columns: int) -> float:
     """Half a step in every column, and float32's part, as a share of a point's size."""
     return (0.505 * n_columns**0.5 + 0.02) / _NORM
 
 
-def new(matrix: Dense, offset: np.ndarray, scale: float, capacity: int) -> Integer:
+def new(
+    _kind: type, matrix: Dense, offset: np.ndarray, scale: float, capacity: int, arena: Arena
+) -> Integer:
     d = matrix.n_columns
-    frame = new_frame(matrix, offset, scale, (rounding(d), *product_errors(5)))
-    sizes, norms = np.zeros(capacity + WIDTH, np.float32), np.zeros(capacity + WIDTH, np.float32)
-    return Integer(np.empty((capacity, (d + 1) // 2), np.int32), sizes, norms, frame)
+    frame = new_frame(matrix, offset, scale, (rounding(d), *_ERRORS), arena)
+    sizes = zeros((capacity + WIDTH,), np.float32, arena)
+    norms = zeros((capacity + WIDTH,), np.float32, arena)
+    return Integer(empty((capacity, (d + 1) // 2), np.int32, arena), sizes, norms, frame)
 
 
 @inline
@@ -100,7 +106,12 @@ def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> N
     batch, last = (slot * centers.exact.shape[1], 1), buffer.size - room_for(screen.frame.n_columns)
     sizes, norms = _quantize(centers.exact, batch, frame, words, last, buffer)
     centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
-    lay_across(words, last, centers.panels, slot)
+    lay_across(buffer, last, centers.panels, slot)
+
+
+@inline
+def _words(centers: Centers, at: int) -> Any:
+    return simd.reinterpret(simd.load(centers.panels, at), np.int32)
 
 
 @inline
@@ -116,7 +127,7 @@ def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: A
     n_words = screen.points.shape[1]
     dots = simd.splat(np.int32(0), STACK)
     for t in range(n_words):
-        center = simd.load(centers.panels, (panel * n_words + t) * WIDTH)
+        center = _words(centers, (panel * n_words + t) * WIDTH)
         dots = simd.pair_dot(center, simd.spread_rows(screen.points, rows, t), dots)
     return _squares(screen, rows, centers, panel, dots)
 
@@ -127,8 +138,8 @@ def measure_two(screen: Integer, rows: Any, centers: Centers, panel: int, _buffe
     left = right = simd.splat(np.int32(0), STACK)
     for t in range(n_words):
         words, at = simd.spread_rows(screen.points, rows, t), (panel * n_words + t) * WIDTH
-        left = simd.pair_dot(simd.load(centers.panels, at), words, left)
-        right = simd.pair_dot(simd.load(centers.panels, at + n_words * WIDTH), words, right)
+        left = simd.pair_dot(_words(centers, at), words, left)
+        right = simd.pair_dot(_words(centers, at + n_words * WIDTH), words, right)
     return _squares(screen, rows, centers, panel, left), _squares(
         screen, rows, centers, panel + 1, right
     )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, empty, zeros
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Sparse, summarise_center
 from fastclust.cluster.screens.frame import (
@@ -23,7 +24,7 @@ from fastclust.cluster.screens.integer import sizes_of as sizes_of
 
 
 class Scattered(NamedTuple):
-    points: np.ndarray  # the stored values, where the matrix has them
+    points: np.ndarray  # the stored values, in the matrix's order
     columns: np.ndarray
     starts: np.ndarray
     sizes: np.ndarray
@@ -32,24 +33,37 @@ class Scattered(NamedTuple):
     exact_scale: float
 
 
-def new(matrix: Sparse, offset: np.ndarray, scale: float, capacity: int) -> Scattered:
-    longest = int(np.diff(matrix.starts).max())
-    frame = new_frame(matrix, offset, scale, (1.01 * ROUNDING, *product_errors(longest + 8)))
-    points, starts = np.empty(matrix.values.size, np.float32), np.empty(capacity + 1, np.int64)
-    sizes, norms = np.zeros((2, capacity + WIDTH), np.float32)
-    return Scattered(points, matrix.columns, starts, sizes, norms, frame, matrix.scale)
+def new(
+    _kind: type, matrix: Sparse, offset: np.ndarray, scale: float, capacity: int, arena: Arena
+) -> Scattered:
+    errors = (1.01 * ROUNDING, *product_errors(matrix.longest + 8))
+    return Scattered(
+        empty((min(matrix.values.size, capacity * matrix.longest),), np.float32, arena),
+        matrix.columns,
+        empty((capacity + 1,), np.int64, arena),
+        zeros((capacity + WIDTH,), np.float32, arena),
+        zeros((capacity + WIDTH,), np.float32, arena),
+        new_frame(matrix, offset, scale, errors, arena),
+        matrix.scale,
+    )
 
 
 def pack(screen: Scattered, matrix: Sparse, rows: Any, to: int, _buffer: Any) -> float:
+    first = matrix.starts[rows[0] - to]
     for row in range(rows[0], rows[1]):
-        square = 0.0
-        for at in range(matrix.starts[row], matrix.starts[row + 1]):
-            screen.points[at] = matrix.values[at] * screen.frame.scale
+        start, stop, square = matrix.starts[row] - first, matrix.starts[row + 1] - first, 0.0
+        for at in range(start, stop):
+            screen.points[at] = matrix.values[first + at] * screen.frame.scale
             square += np.float64(screen.points[at]) ** 2
         out = to + row - rows[0]
         screen.sizes[out], screen.norms[out] = np.sqrt(square), square
-        screen.starts[out], screen.starts[out + 1] = matrix.starts[row], matrix.starts[row + 1]
+        screen.starts[out], screen.starts[out + 1] = start, stop
     return 0.0  # Sparse values are checked at the door.
+
+
+def from_row(screen: Scattered, matrix: Sparse, row: int) -> Scattered:
+    points, columns, starts, sizes, norms, frame, scale = screen
+    return Scattered(points, columns[matrix.starts[row] :], starts, sizes, norms, frame, scale)
 
 
 def place(screen: Scattered, centers: Centers, slot: int, buffer: np.ndarray) -> None:

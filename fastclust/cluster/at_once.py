@@ -1,0 +1,229 @@
+"""A short fit in one compiled call, since setting it up in Python would take longer than the fit.
+
+The driver lays out what a `Problem` and its `Crew` would, and launches the same kernels. It leaves
+to them anything unusual in the rows, and so every error.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import boolean
+
+from fastclust._runtime.arena import Arena, copy_into, empty, new_arena, zeros
+from fastclust._runtime.jit import for_each_kind, inline
+from fastclust._runtime.launch import PATIENCE, drive, run_driver
+from fastclust._runtime.linking import linked
+from fastclust._runtime.mailbox import mailbox_for
+from fastclust._runtime.team import Seat, size_of, ticks
+from fastclust.cluster import plan
+from fastclust.cluster.distances import to_own
+from fastclust.cluster.grouping import group_orders
+from fastclust.cluster.lloyd import lloyd
+from fastclust.cluster.matrix import Dense
+from fastclust.cluster.packing import conclude, new_chunks, pack_and_survey, suits
+from fastclust.cluster.problem import Problem, inertia_exponent
+from fastclust.cluster.relocation import farthest_of, fill_empty
+from fastclust.cluster.results import KMeansResult, Profile, Restarts
+from fastclust.cluster.sampling import new_urn
+from fastclust.cluster.screens import Direct, InPlace, Integer, new_buffer, new_screen
+from fastclust.cluster.seeding import new_trials, seed_at_random, seed_greedily
+from fastclust.cluster.state import (
+    ASSIGNMENT,
+    ITERATION,
+    MEASURED,
+    POSSIBLE,
+    RESTART,
+    SEEDING,
+    TALLY_SIZE,
+    UPDATE,
+    Batch,
+    Resume,
+    Rows,
+    new_member,
+    new_state,
+)
+from fastclust.cluster.sums import grid_for
+
+_MOST_VALUES = 2**20
+_MOST_CENTER_VALUES = 2**17
+_GIVEN, _RANDOM, _GREEDY = range(3)
+_METHODS = {"random": _RANDOM, "k-means++": _GREEDY}
+_NO_ROWS = np.empty(0, np.int64)
+_UNUSUAL = -1
+
+_pack, _lloyd, _to_own = linked(pack_and_survey), linked(lloyd), linked(to_own)
+_seed_at_random, _seed_greedily = linked(seed_at_random), linked(seed_greedily)
+_fill_empty = linked(fill_empty, boolean)
+
+
+@inline
+def _seed(
+    team: np.ndarray, rows: Rows, method: int, seed: int, out: np.ndarray, arena: Arena
+) -> None:
+    count, k, _ = out.shape
+    urn = new_urn(rows.matrix.n_rows, rows.weights, arena)
+    chosen = zeros((count, k), np.int64, arena)
+    if method == _RANDOM:
+        _seed_at_random(mailbox_for(team, 0, arena), (Seat(team, 0), urn, (seed, 0), chosen))
+    else:
+        trials = new_trials(rows, urn, k, arena)
+        for number in range(size_of(team) - 1, -1, -1):
+            own = Seat(team, number), rows, trials, new_buffer(rows.screen, arena)
+            _seed_greedily(mailbox_for(team, number, arena), (*own, (seed, 0), chosen))
+    for restart in range(count):
+        for index in range(k):
+            copy_into(out[restart, index], rows.matrix.values[chosen[restart, index]])
+
+
+@inline
+def _outcome(state: Any, batch: Batch, tallies: np.ndarray, exponent: int) -> Any:
+    """Give the inertias their true scale. Returns what the driver does."""
+    best, n_found, used = 0, 0, state[3].used
+    for restart in range(batch.inertia.size):
+        best = restart if batch.inertia[restart] < batch.inertia[best] else best
+    for restart in range(batch.inertia.size):
+        batch.inertia[restart] = math.ldexp(batch.inertia[restart], exponent)
+    for index in range(used.size):
+        n_found += used[index]
+    totals = tallies[0]
+    for number in range(1, len(tallies)):
+        totals[MEASURED] += tallies[number, MEASURED]
+        totals[POSSIBLE] += tallies[number, POSSIBLE]
+    skipped = 1 - totals[MEASURED] / totals[POSSIBLE]
+    return 0, best, n_found, totals[SEEDING], totals[ASSIGNMENT], totals[UPDATE], skipped
+
+
+def _driver(kind: Any) -> Callable[..., Any]:
+    def fit(
+        team: np.ndarray,
+        memory: np.ndarray,
+        given: Any,
+        settings: Any,
+        strategy: plan.Plan,
+        out: Any,
+        farthest: np.ndarray,
+    ) -> Any:
+        """Returns how many clusters are empty, or `_UNUSUAL`. For empty ones, call it again with
+        the `farthest` by `squares`. After a 0 come the best restart, its clusters that hold rows,
+        the ticks of three phases, and the share of distances skipped.
+        """
+        (matrix, weights, offset, scale), (centers, labels, inertia, n_iter, squares) = given, out
+        method, seed, max_iter, tol, spherical, weight_exponent, lightest = settings
+        arena, spare = new_arena(memory, farthest.size == 0), Arena(memory, True)
+        n, k, single = matrix.n_rows, centers.shape[1], centers.itemsize == 4
+
+        screen = new_screen(kind, matrix, offset, scale, n, arena)
+        grain, chunks = new_chunks(screen, matrix, arena)
+        tallies, kept = zeros((size_of(team), TALLY_SIZE), np.int64, arena), memory[0]
+        for number in range(max(min(size_of(team), len(chunks) // 2), 1) * arena.fresh - 1, -1, -1):
+            own = Seat(team, number), screen, matrix, grain, chunks, new_buffer(screen, spare)
+            _pack(mailbox_for(team, number, spare), own)
+        memory[0] = kept
+        matrix, survey, peak = conclude(screen, matrix, chunks, arena)
+        if not suits(screen, scale, survey, peak):
+            return _UNUSUAL, 0, 0, 0, 0, 0, 0.0
+        rows = Rows(matrix, screen, weights, spherical, single)
+
+        if method != _GIVEN and arena.fresh:
+            kept, began = memory[0], ticks()
+            _seed(team, rows, method, seed, centers, spare)
+            memory[0], tallies[0, SEEDING] = kept, ticks() - began
+        grid = grid_for(survey, n, single, lightest, arena)
+        state = new_state(rows, grid, k, strategy, labels, arena)
+        orders = group_orders(centers, strategy.group_bits, screen.frame.scale, arena)
+        batch = Batch(centers, orders, inertia, n_iter, max_iter, tol * survey.variance, False)
+
+        exact, slots, update, stop = state[0].exact, state[1].slots, state[2], False
+        if not arena.fresh:
+            moves = empty((3, k), np.int32, spare)
+            stop = not _fill_empty(rows, state[0], update, (farthest, slots, squares), moves)
+        resume = Resume(tallies[0, RESTART], tallies[0, ITERATION], stop)
+        for number in range(size_of(team) - 1, -1, -1):
+            seat = Seat(team, number)
+            member = new_member(seat, rows, state[1], strategy.block, tallies[number], spare)
+            _lloyd(mailbox_for(team, number, spare), (member, rows, state, batch, resume))
+        if tallies[0, ITERATION] == 0:
+            exponent = inertia_exponent(matrix.scale, weight_exponent, spherical)
+            return _outcome(state, batch, tallies, exponent)
+
+        for number in range(size_of(team) - 1, -1, -1):
+            own_squares = Seat(team, number), matrix, exact, slots, strategy.block, squares
+            _to_own(mailbox_for(team, number, spare), own_squares)
+        n_empty = 0
+        for slot in range(k):
+            n_empty += update.masses[slot] <= 0
+        return n_empty, 0, 0, 0, 0, 0, 0.0
+
+    return fit
+
+
+_DRIVERS = for_each_kind((Direct, InPlace, Integer), _driver)
+
+
+def fit_at_once(problem: Problem, k: int, init: Any, count: int, seed: int) -> KMeansResult | None:
+    """What `run_restarts` gives, or None if this is no short, ordinary job for one team."""
+    matrix = problem.matrix
+    if (
+        type(matrix) is not Dense
+        or matrix.values.size > _MOST_VALUES
+        or count * k * matrix.n_columns > _MOST_CENTER_VALUES
+    ):
+        return None
+    kind, offset, scale = problem.frame(matrix)
+    strategy = plan.for_fit(plan.Shape.of(matrix, kind), k, count, problem.n_threads)
+    if strategy.n_teams > 1 or strategy.worst * count * (problem.max_iter + 1) > PATIENCE:
+        return None
+    given = matrix, problem.scaled_weights, offset, scale
+    return drive(_attempt, problem, _DRIVERS[kind], given, strategy, (count, k), init, seed)
+
+
+def _attempt(
+    memory: np.ndarray,
+    problem: Problem,
+    driver: Any,
+    given: Any,
+    strategy: plan.Plan,
+    shape: tuple[int, int],
+    init: Any,
+    seed: int,
+) -> KMeansResult | None:
+    began, n, count = time.perf_counter(), problem.n_rows, shape[0]
+    if isinstance(init, str):
+        method, centers = _METHODS[init], np.empty((*shape, problem.n_columns), problem.dtype)
+    else:
+        method, centers = _GIVEN, init.copy()
+    spherical = problem.metric == "cosine"
+    settings = (
+        method,
+        seed,
+        problem.max_iter,
+        problem.tol,
+        spherical,
+        problem.weight_exponent,
+        problem.lightest,
+    )
+    labels, squares = np.empty(n, np.int32), np.empty(n)
+    inertia, n_iter = np.empty(count), np.empty(count, np.int64)
+    out, farthest = (centers, labels, inertia, n_iter, squares), _NO_ROWS
+    while True:
+        n_empty, best, n_found, seeding, assignment, update, skipped = run_driver(
+            memory, driver, strategy.team_size, 0, given, settings, strategy, out, farthest
+        )
+        if n_empty == _UNUSUAL:
+            return None
+        if not n_empty:
+            break
+        farthest = farthest_of(squares, n_empty, problem.scaled_weights)
+    tick = (time.perf_counter() - began) / (seeding + assignment + update or 1)
+    return KMeansResult(
+        centers[best].copy(),
+        labels,
+        inertia.item(best),
+        n_iter.item(best),
+        Restarts(centers, inertia, n_iter),
+        Profile(seeding * tick, assignment * tick, update * tick, skipped),
+        n_found,
+    )
