@@ -20,7 +20,8 @@ def _tables(*widths: int) -> Iterator[np.ndarray]:
 def _cluster(X: Any, k: int = 40) -> None:
     centers = fc.hierarchical_kmeans(X, k, n_init=2, random_state=0).centers
     fc.hierarchical_kmeans(X, k, n_init=2, linkage="average", refine=False, random_state=0)
-    fc.kmeans(X, k, init="random", n_init=1, random_state=0)
+    for init in ("random", "k-means++"):
+        fc.kmeans(X, k, init=init, n_init=1, random_state=0)
     fc.assign(X[:1], centers)
     distances(X, centers)
     centers[0] = 100  # This one falls empty.

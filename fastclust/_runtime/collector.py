@@ -14,4 +14,7 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_running:
+            if not gc.get_freeze_count():  # Count them as old, without looking through them.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

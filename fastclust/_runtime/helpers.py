@@ -11,15 +11,13 @@ from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import codegen, compiler, typed_passes, types
-from numba.core.compiler_machinery import register_pass
+from numba.core import codegen, compiler, types
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
 from fastclust._runtime.collector import collector_paused
-
-_UNUSED_PASSES = ("nopython_rewrites", "inline_closure_likes")
+from fastclust._runtime.passes import Compiler, for_inlining
 
 
 class _Unoptimised(codegen.JITCodeLibrary):
@@ -64,34 +62,8 @@ class _Whole(codegen.JITCodeLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Typing(typed_passes.NopythonTypeInference):
-    """numba's, except that a function may return an array that it took from an arena."""
-
-    _name = "fastclust_typing"
-
-    def run_pass(self, state: Any) -> bool:
-        state.typemap, state.return_type, state.calltypes, _ = typed_passes.type_inference_stage(
-            state.typingctx, state.targetctx, state.func_ir, state.args, state.return_type
-        )
-        return True
-
-
-class _Compiler(compiler.Compiler):
-    """numba's pipeline, less the passes for array expressions and closures, which kernels lack."""
-
-    def define_pipelines(self) -> Any:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [
-            (_Typing if step is typed_passes.NopythonTypeInference else step, description)
-            for step, description in pipeline.passes
-            if step.name() not in _UNUSED_PASSES
-        ]
-        return [pipeline]
-
-
-class KernelCompiler(_Compiler):
-    """The same, into a library that is optimised once."""
+class KernelCompiler(Compiler):
+    """Compiles into a library that is optimised once."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _Whole(self.state.targetctx.codegen(), function.__qualname__)
@@ -108,7 +80,7 @@ def translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline: 
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = (_Unoptimised if inline else _Uninlined)(target.codegen(), function.__qualname__)
     result = compiler.compile_extra(
-        typing, target, function, arguments, None, flags, {}, library, _Compiler
+        typing, target, function, arguments, None, flags, {}, library, Compiler
     )
     # Callers need only the code. Kept, numba's notes would slow every collection, and the exit.
     result.fndesc.typemap = result.fndesc.calltypes = None
@@ -148,6 +120,7 @@ def register(name: Callable[..., Any], choose: Callable[..., Any], *, inline: bo
         function = choose(signature.args[0] if args else None)
         result = translate(function, tuple(signature.args), inline)
         context.add_linking_libs([result.library])
+        context = for_inlining(context) if inline else context
         return context.call_internal(builder, result.fndesc, signature, args)
 
     templates.infer_global(name, types.Function(Template))

@@ -16,6 +16,7 @@ from fastclust._runtime import helpers
 from fastclust._runtime.arena import Arena, array_at, empty
 from fastclust._runtime.atomics import IDLE, read, replace, wait
 from fastclust._runtime.jit import brief, inline, kernel, subroutine
+from fastclust._runtime.passes import for_inlining
 from fastclust._runtime.simd.vector import operation
 from fastclust._runtime.team import (
     Stage,
@@ -64,7 +65,7 @@ def writer(function: Callable[..., Any]) -> Any:
             inner = ir.IRBuilder(entry.append_basic_block())
             source = inner.bitcast(entry.args[0], stored.as_pointer())
             values = cgutils.unpack_tuple(inner, inner.load(source))
-            status, _ = context.call_internal_no_propagate(
+            status, _ = for_inlining(context).call_internal_no_propagate(
                 inner, body.fndesc, body.signature, values
             )
             inner.ret(status.is_error)
