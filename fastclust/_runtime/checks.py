@@ -7,6 +7,8 @@ from typing import Any
 
 def check_count(value: Any, name: str, least: int = 1, most: float = 2**62) -> int:
     """`value` as a whole number from `least` to `most`."""
+    if type(value) is int and least <= value <= most:
+        return value
     if (
         isinstance(value, bool)
         or not isinstance(value, int | numbers.Integral)

@@ -70,8 +70,8 @@ def by_kind(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
 
 
 def is_kind(value: Any, kind: type) -> bool:
-    """`isinstance` for named tuples, which kernels can call too."""
-    return type(value) is kind
+    """Whether a named tuple, or its class, is of this class. Kernels can ask too."""
+    return value is kind or type(value) is kind
 
 
 @type_callable(is_kind)
@@ -98,5 +98,5 @@ def for_each_kind(
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view, so that writable and read-only input share one compiled signature."""
     view = array.view(np.ndarray)
-    view.flags.writeable = False
+    view.setflags(False)
     return view

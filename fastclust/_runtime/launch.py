@@ -120,7 +120,7 @@ def _lead(function: Work, arguments: Any, team: np.ndarray, cycles: float) -> An
         result = results[0]
     else:
         result = function(*arguments)
-    if team[FAILED]:
+    if team.item(FAILED):
         raise RuntimeError(f"the kernel {function.__qualname__} raised an error")
     return result
 
@@ -161,7 +161,7 @@ def drive(attempt: Callable[..., T], *arguments: Any) -> T:
 
 
 def run_driver(
-    memory: np.ndarray, driver: Callable[..., Any], size: int, cycles: float, *arguments: Any
+    memory: np.ndarray, driver: Callable[..., Any], size: int, cycles: float, arguments: Any
 ) -> Any:
     """Call ``driver(team, memory, *arguments)``, which launches teams itself by `mailbox_for`."""
     team, taken = new_team(size), []

@@ -4,6 +4,7 @@ The driver lays out what a `Problem` and its `Crew` would, and launches the same
 to them anything unusual in the rows, and so every error.
 """
 
+import functools
 import math
 import time
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from fastclust._runtime.mailbox import mailbox_for
 from fastclust._runtime.team import Seat, size_of, ticks
 from fastclust.cluster import plan
 from fastclust.cluster.distances import to_own
+from fastclust.cluster.framing import try_frame
 from fastclust.cluster.grouping import group_orders
 from fastclust.cluster.lloyd import lloyd
 from fastclust.cluster.matrix import Dense
@@ -28,7 +30,7 @@ from fastclust.cluster.problem import Problem, inertia_exponent
 from fastclust.cluster.relocation import farthest_of, fill_empty
 from fastclust.cluster.results import KMeansResult, Profile, Restarts
 from fastclust.cluster.sampling import new_urn
-from fastclust.cluster.screens import Direct, InPlace, Integer, new_buffer, new_screen
+from fastclust.cluster.screens import TYPICAL, Direct, InPlace, Integer, new_buffer, new_screen
 from fastclust.cluster.seeding import new_trials, seed_at_random, seed_greedily
 from fastclust.cluster.state import (
     ASSIGNMENT,
@@ -52,7 +54,7 @@ _MOST_CENTER_VALUES = 2**17
 _GIVEN, _RANDOM, _GREEDY = range(3)
 _METHODS = {"random": _RANDOM, "k-means++": _GREEDY}
 _NO_ROWS = np.empty(0, np.int64)
-_UNUSUAL = -1
+_UNUSUAL, _UNSUITED = -1, -2
 
 _pack, _lloyd, _to_own = linked(pack_and_survey), linked(lloyd), linked(to_own)
 _seed_at_random, _seed_greedily = linked(seed_at_random), linked(seed_greedily)
@@ -100,9 +102,10 @@ def _driver(kind: Any) -> Callable[..., Any]:
     def fit(
         team: np.ndarray,
         memory: np.ndarray,
-        given: Any,
+        values: np.ndarray,
+        weighing: Any,
         settings: Any,
-        strategy: plan.Plan,
+        plan_fields: Any,
         out: Any,
         farthest: np.ndarray,
     ) -> Any:
@@ -110,11 +113,16 @@ def _driver(kind: Any) -> Callable[..., Any]:
         the `farthest` by `squares`. After a 0 come the best restart, its clusters that hold rows,
         the ticks of three phases, and the share of distances skipped.
         """
-        (matrix, weights, offset, scale), (centers, labels, inertia, n_iter, squares) = given, out
-        method, seed, max_iter, tol, spherical, weight_exponent, lightest = settings
+        (weights, weight_exponent, lightest), strategy = weighing, plan.Plan(*plan_fields)
+        method, seed, max_iter, tol, spherical = settings
+        centers, labels, inertia, n_iter, squares = out
         arena, spare = new_arena(memory, farthest.size == 0), Arena(memory, True)
-        n, k, single = matrix.n_rows, centers.shape[1], centers.itemsize == 4
+        n, k, single = len(values), centers.shape[1], values.itemsize == 4
 
+        matrix = Dense(values, n, values.shape[1], 1.0)
+        promising, offset, scale = try_frame(matrix, kind, values, TYPICAL, arena)
+        if not promising:
+            return _UNSUITED, 0, 0, 0, 0, 0, 0.0
         screen = new_screen(kind, matrix, offset, scale, n, arena)
         grain, chunks = new_chunks(screen, matrix, arena)
         tallies, kept = zeros((size_of(team), TALLY_SIZE), np.int64, arena), memory[0]
@@ -163,60 +171,55 @@ def _driver(kind: Any) -> Callable[..., Any]:
 _DRIVERS = for_each_kind((Direct, InPlace, Integer), _driver)
 
 
+@functools.lru_cache(256)
+def _ways(
+    shape: tuple[int, int], itemsize: int, k: int, count: int, max_iter: int, n_threads: int
+) -> list[tuple[Any, int, Any]]:
+    """A driver, a team's size and a plan for each kind of screen, while they suit a short job."""
+    (n, d), ways = shape, []
+    if n * d <= _MOST_VALUES and count * k * d <= _MOST_CENTER_VALUES:
+        for kind in plan.screens_for_fit(d, itemsize, k):
+            way = plan.for_fit(plan.Shape(kind, n, d, n * d, itemsize), k, count, n_threads)
+            if way.n_teams > 1 or way.worst * count * (max_iter + 1) > PATIENCE:
+                break
+            ways.append((_DRIVERS[kind], way.team_size, tuple(way)))
+    return ways
+
+
 def fit_at_once(problem: Problem, k: int, init: Any, count: int, seed: int) -> KMeansResult | None:
     """What `run_restarts` gives, or None if this is no short, ordinary job for one team."""
-    matrix = problem.matrix
-    if (
-        type(matrix) is not Dense
-        or matrix.values.size > _MOST_VALUES
-        or count * k * matrix.n_columns > _MOST_CENTER_VALUES
-    ):
-        return None
-    kind, offset, scale = problem.frame(matrix)
-    strategy = plan.for_fit(plan.Shape.of(matrix, kind), k, count, problem.n_threads)
-    if strategy.n_teams > 1 or strategy.worst * count * (problem.max_iter + 1) > PATIENCE:
-        return None
-    given = matrix, problem.scaled_weights, offset, scale
-    return drive(_attempt, problem, _DRIVERS[kind], given, strategy, (count, k), init, seed)
+    values = problem.matrix.values
+    if values.ndim == 2:
+        ways = _ways(values.shape, values.itemsize, k, count, problem.max_iter, problem.n_threads)
+        for way in ways:
+            if (result := drive(_attempt, problem, way, count, k, init, seed)) != _UNSUITED:
+                return None if result == _UNUSUAL else result
+    return None
 
 
 def _attempt(
-    memory: np.ndarray,
-    problem: Problem,
-    driver: Any,
-    given: Any,
-    strategy: plan.Plan,
-    shape: tuple[int, int],
-    init: Any,
-    seed: int,
-) -> KMeansResult | None:
-    began, n, count = time.perf_counter(), problem.n_rows, shape[0]
+    memory: np.ndarray, problem: Problem, way: Any, count: int, k: int, init: Any, seed: int
+) -> Any:
+    began, (driver, size, strategy) = time.perf_counter(), way
+    values, n, d, _ = problem.matrix
     if isinstance(init, str):
-        method, centers = _METHODS[init], np.empty((*shape, problem.n_columns), problem.dtype)
-    else:
-        method, centers = _GIVEN, init.copy()
-    spherical = problem.metric == "cosine"
-    settings = (
-        method,
-        seed,
-        problem.max_iter,
-        problem.tol,
-        spherical,
-        problem.weight_exponent,
-        problem.lightest,
-    )
+        method, centers = _METHODS[init], np.empty((count, k, d), values.dtype)
+    else:  # A result overwrites its start, which a later attempt would need unless it is the last.
+        method, centers = _GIVEN, init if count == 1 else init.copy()
+    weighing = problem.scaled_weights, problem.weight_exponent, problem.lightest
+    settings = method, seed, problem.max_iter, problem.tol, problem.metric == "cosine"
     labels, squares = np.empty(n, np.int32), np.empty(n)
     inertia, n_iter = np.empty(count), np.empty(count, np.int64)
     out, farthest = (centers, labels, inertia, n_iter, squares), _NO_ROWS
     while True:
         n_empty, best, n_found, seeding, assignment, update, skipped = run_driver(
-            memory, driver, strategy.team_size, 0, given, settings, strategy, out, farthest
+            memory, driver, size, 0, (values, weighing, settings, strategy, out, farthest)
         )
-        if n_empty == _UNUSUAL:
-            return None
-        if not n_empty:
+        if n_empty <= 0:
             break
         farthest = farthest_of(squares, n_empty, problem.scaled_weights)
+    if n_empty:
+        return n_empty
     tick = (time.perf_counter() - began) / (seeding + assignment + update or 1)
     return KMeansResult(
         centers[best].copy(),

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._runtime import simd
 from fastclust._runtime.checks import check_choice
-from fastclust._runtime.jit import frozen
+from fastclust._runtime.jit import frozen, kernel
+from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import NO_WEIGHTS, Dense, Matrix, Sparse
 
 MAX_ROWS = 2**31 - 2**16
@@ -17,6 +19,7 @@ METRICS = ("euclidean", "cosine")
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _LIMITS = {dtype: min(MAX_MAGNITUDE, float(np.finfo(dtype).max)) for dtype in FLOATS}
+_READY = 0x101  # NumPy's flags for C-contiguous and aligned
 
 
 class BadRow(ValueError):
@@ -35,11 +38,18 @@ def float_type(dtype: np.dtype) -> np.dtype:
     return dtype if dtype in FLOATS else FLOATS[0]
 
 
+@kernel
+def _peak(values: np.ndarray) -> float:
+    peaks = nans = simd.convert(simd.splat(0.0), values.dtype.type)
+    for at in range(0, values.size, WIDTH):
+        sizes = simd.absolute(simd.load_first(values, at, values.size - at))
+        peaks, nans = simd.maximum(peaks, sizes), simd.select(sizes != sizes, sizes, nans)
+    return simd.greatest(peaks) + simd.total(nans)
+
+
 def peak_of(values: np.ndarray) -> float:
-    """The largest magnitude, or NaN; large arrays are not copied."""
-    if values.size < 4096:
-        return float(np.maximum.reduce(np.abs(values), None, initial=0))
-    return float(max(values.max(), -values.min()))  # Both are NaN, or neither.
+    """The largest magnitude among floats, or NaN."""
+    return _peak(frozen(values.ravel()))
 
 
 def check_metric(metric: str) -> None:
@@ -47,11 +57,18 @@ def check_metric(metric: str) -> None:
 
 
 def is_sparse(X: Any) -> bool:
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+    module = type(X) is not np.ndarray and sys.modules.get("scipy.sparse")
+    return bool(module and module.issparse(X))
 
 
 def as_floats(values: Any, name: str) -> np.ndarray:
     """C-contiguous float32 or float64, copied only if need be."""
+    if (
+        type(values) is np.ndarray
+        and values.dtype in FLOATS
+        and values.flags.num & _READY == _READY
+    ):
+        return values
     if np.ma.is_masked(values) if "numpy.ma" in sys.modules else False:
         raise ValueError(f"{name} has masked values; drop or fill them first")
     try:
@@ -66,12 +83,16 @@ def as_floats(values: Any, name: str) -> np.ndarray:
 
 def as_matrix(X: Any, metric: str) -> Matrix:
     """Check all but finiteness, which is noticed while packing. The scale is left at 1."""
-    check_metric(metric)
-    sparse = is_sparse(X)
-    X = X if sparse else as_floats(X, "X")
-    n_rows, n_columns = check_shape(X.shape)
-    matrix = _as_sparse(X) if sparse else Dense(frozen(X), n_rows, n_columns, 1.0)
-    longest = matrix.longest if isinstance(matrix, Sparse) else matrix.n_columns
+    check_choice(metric, "metric", METRICS)
+    matrix: Matrix
+    if is_sparse(X):
+        check_shape(X.shape)
+        matrix = _as_sparse(X)
+        longest = matrix.longest
+    else:
+        X = as_floats(X, "X")
+        n_rows, longest = check_shape(X.shape)
+        matrix = Dense(frozen(X), n_rows, longest, 1.0)
     if longest > MAX_VALUES_IN_ROW:
         raise ValueError(f"a row of X has {longest:,} values; the limit is {MAX_VALUES_IN_ROW:,}")
     return _unit_rows(matrix) if metric == "cosine" else matrix
@@ -168,7 +189,7 @@ def check_centers(
 def check_starts(starts: Any, n_columns: int, metric: str, dtype: np.dtype) -> np.ndarray:
     """A copy in the type of the rows, of shape (restarts, clusters, columns)."""
     checked, _ = check_centers(starts, n_columns, "init", _LIMITS[dtype])
-    checked = checked.reshape(-1, *checked.shape[-2:])
+    checked = checked[None] if checked.ndim == 2 else checked
     return (unit_length(checked, "init") if metric == "cosine" else checked).astype(dtype)
 
 

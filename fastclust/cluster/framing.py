@@ -1,15 +1,19 @@
 """Choosing how rows are screened, and the scale in which they are measured exactly."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
+from numba import boolean
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import brief, inline, kernel
+from fastclust._runtime.arena import Arena, empty, zeros
+from fastclust._runtime.jit import by_kind, inline, is_kind, kernel, shared
+from fastclust._runtime.linking import linked
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import LANES, Dense, Sparse
-from fastclust.cluster.screens import TYPICAL, Direct, InPlace, Integer, Scattered, integer
+from fastclust.cluster.screens import TYPICAL, Direct, InPlace, integer
 
 _SAMPLE = 512
 _PROBES = 8
@@ -21,11 +25,9 @@ _LARGEST_SINGLE = 2.0**126
 _SMALL = 2.0**-200
 _EXACT_PEAK = 2.0**440  # leaves room to square and sum above, and far more below
 
-Framing = tuple[type, np.ndarray, float]  # a kind of screen, an offset and a scale
-
 
 @inline
-def scale_for(peak: float, target: float = TYPICAL) -> float:
+def scale_for(peak: float, target: float) -> float:
     """The power of two that brings `peak` just under `target`."""
     return math.ldexp(1.0, min(math.frexp(target)[1] - 1 - math.frexp(peak)[1], 1000))
 
@@ -49,7 +51,7 @@ def _load(values: np.ndarray, row: int, column: int) -> Any:
     return simd.convert(simd.load_first(values, row * d + column, d - column, LANES), np.float64)
 
 
-@brief
+@shared
 def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -> Any:
     """Set the offset. Returns how far values reach from it, each column's two extremes aside, and
     the largest magnitude."""
@@ -80,6 +82,7 @@ def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -
     return reach if reach > 0 else peak, peak
 
 
+@functools.partial(linked, returns=boolean)
 @kernel
 def _too_tight(
     values: np.ndarray, stride: int, offset: np.ndarray, scale: float, error: float
@@ -102,33 +105,36 @@ def _too_tight(
     return votes > 0
 
 
-def choose_frame(
-    matrix: Dense, points: np.ndarray, kinds: tuple[type, ...], target: float = TYPICAL
-) -> Framing:
-    """A kind of screen, an offset and a scale that suit a sample of `points`: rows or centres.
-
-    They change no label. The first of `kinds` that suits the values is taken, or else `Direct`:
-    `InPlace` needs ordinary sizes, and `Integer` needs clusters loose enough to tell rows apart.
-    """
+def _try_dense(
+    matrix: Dense, kind: type, points: np.ndarray, target: float, arena: Arena
+) -> tuple[bool, np.ndarray, float]:
+    """`InPlace` needs ordinary sizes, and `Integer` needs clusters loose enough to tell rows apart."""
     n, d, single = len(points), matrix.n_columns, matrix.values.itemsize == 4
-    offset = np.empty(d * WIDTH if d <= _SHORT_ROW else d)
+    offset = empty((d * WIDTH if d <= _SHORT_ROW else d,), np.float64, arena)
     stride = n // min(_SAMPLE, matrix.n_rows // 8 + 64) + 1
     reach, peak = _sample(points, stride, offset, single)
     scale = scale_for(reach, target)
-    if InPlace in kinds and 1 / _ORDINARY < reach < _ORDINARY and peak < _NEAR * reach:
-        return InPlace, offset, scale
+    if is_kind(kind, InPlace):
+        return 1 / _ORDINARY < reach < _ORDINARY and peak < _NEAR * reach, offset, scale
     if single:  # The offset and the scale are exact in the rows' type.
         scale = min(max(scale, 1 / _LARGEST_SINGLE), _LARGEST_SINGLE)
-    if Integer not in kinds:
-        return Direct, offset, scale
-    n_compared = min(_SAMPLE, matrix.n_rows // 128)
-    error = integer.rounding(d) / _COARSE
+    if is_kind(kind, Direct):
+        return True, offset, scale
+    n_compared, error = min(_SAMPLE, matrix.n_rows // 128), integer.rounding(d) / _COARSE
     if n_compared >= _PROBES and _too_tight(points, n // n_compared + 1, offset, scale, error):
-        return Direct, offset, scale
-    return Integer, offset[:d], scale
+        return False, offset, scale
+    return True, offset[:d], scale
 
 
-def sparse_frame(matrix: Sparse) -> Framing:
-    """The same for sparse rows, whose scale is that of `exact_scale`."""
+def _try_sparse(
+    matrix: Sparse, _kind: type, _points: Any, _target: float, arena: Arena
+) -> tuple[bool, np.ndarray, float]:
+    """The rows' own scale must be that of `exact_scale`."""
     scale = max(matrix.scale * (TYPICAL / _EXACT_PEAK), 2.0**-1000)
-    return Scattered, np.zeros(matrix.n_columns), scale
+    return True, zeros((matrix.n_columns,), np.float64, arena), scale
+
+
+#: ``try_frame(matrix, kind, points, target, arena)``: whether a kind of screen suits a sample of
+#: `points` (rows or centres), then an offset and a scale that bring them to the size `target`.
+#: None of these changes a label. `Direct` suits any dense rows.
+try_frame = by_kind({Dense: _try_dense, Sparse: _try_sparse})

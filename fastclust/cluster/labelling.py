@@ -1,5 +1,6 @@
 """Labelling rows by fixed centres, in one pass that packs a block at a time."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from fastclust.cluster import plan
 from fastclust.cluster.bounds import forget, lower_at, new_bounds
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.distances import exact_squares
-from fastclust.cluster.framing import choose_frame, sparse_frame
+from fastclust.cluster.framing import try_frame
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import Dense, Matrix, Sparse, copy_row
 from fastclust.cluster.screens import (
@@ -101,29 +102,27 @@ def _label(
     run_stage(mailbox, (_LABEL, 0, 0))
 
 
-def _driver(kind: Any) -> Callable[..., bool]:
+def _driver(kind: Any) -> Callable[..., tuple[float, bool]]:
+    matrix_type = Sparse if kind is Scattered else Dense
+
     def label(
-        team: np.ndarray,
-        memory: np.ndarray,
-        matrix: Matrix,
-        values: np.ndarray,
-        offset: np.ndarray,
-        scale: float,
-        strategy: plan.Plan,
-        labels: Labels,
-    ) -> bool:
-        """Returns whether any row may be out of range."""
-        arena, block = new_arena(memory, True), strategy.block
+        team: np.ndarray, memory: np.ndarray, fields: Any, values: np.ndarray, sizes: Any, out: Any
+    ) -> tuple[float, bool]:
+        """Returns the screen's scale, or 0 if it does not suit; and whether a row may be bad."""
+        arena, matrix, (block, group_bits) = new_arena(memory, True), matrix_type(*fields), sizes
+        promising, offset, scale = try_frame(matrix, kind, values, _CENTERS_SIZE, arena)
+        if not promising:
+            return 0.0, False
         screen = new_screen(kind, matrix, offset, scale, block, arena)
         centers, suspect = new_centers(screen, len(values), arena), zeros((1,), np.bool_, arena)
         for number in range(size_of(team) - 1, -1, -1):
-            bounds = new_bounds(block, centers, strategy.group_bits, arena)
+            bounds = new_bounds(block, centers, group_bits, arena)
             own = screen, bounds, new_scratch(screen, bounds, block, arena)
-            arguments = Seat(team, number), matrix, values, centers, own, (labels, suspect)
+            arguments = Seat(team, number), matrix, values, centers, own, (Labels(*out), suspect)
             _label(mailbox_for(team, number, arena), arguments)
             if number:
                 screen = new_screen(kind, matrix, offset, scale, block, arena)
-        return suspect[0]
+        return screen.frame.scale, suspect[0]
 
     return label
 
@@ -131,26 +130,32 @@ def _driver(kind: Any) -> Callable[..., bool]:
 _DRIVERS = for_each_kind((Direct, InPlace, Integer, Scattered), _driver)
 
 
+@functools.lru_cache(256)
+def _ways(sparse: bool, k: int, n_threads: int, *shape: int) -> list[tuple[Any, plan.Plan]]:
+    kinds = (Scattered,) if sparse else plan.screens_for_labelling(shape[1], k)
+    return [
+        (_DRIVERS[kind], plan.for_labelling(plan.Shape(kind, *shape), k, n_threads))
+        for kind in kinds
+    ]
+
+
 def label_rows(
     matrix: Matrix, values: np.ndarray, n_threads: int, *, second: bool = False
 ) -> Labels:
     """Each row's nearest of the centres in `values`. The matrix's scale must suit them."""
-    n, (k, d) = matrix.n_rows, values.shape
+    n, (k, d), stored = matrix.n_rows, values.shape, matrix.values
     if not second and (n < _TOO_FEW_TO_SCREEN or n * k * (d // 8 + 4) < _TOO_SMALL_TO_SCREEN):
         return Labels(exact_squares(matrix, values).argmin(axis=1).astype(np.int32), _UNWANTED)
 
-    if values.dtype != matrix.values.dtype:
-        values = values.astype(np.float64)
-    values = frozen(np.ascontiguousarray(values))
-    if isinstance(matrix, Sparse):
-        kind, offset, scale = sparse_frame(matrix)
-    else:
-        best = plan.screens_for_labelling(d, k)
-        kind, offset, scale = choose_frame(matrix, values, best, _CENTERS_SIZE)
-    strategy = plan.for_labelling(plan.Shape.of(matrix, kind), k, n_threads)
-    out = Labels(np.empty(n, np.int32), np.empty(n, np.float32) if second else _UNWANTED)
-    arguments = matrix, values, offset, scale, strategy, out
-    if drive(run_driver, _DRIVERS[kind], strategy.team_size, strategy.worst, *arguments):
+    dtype = values.dtype if values.dtype == stored.dtype else np.float64
+    values = frozen(np.ascontiguousarray(values, dtype))
+    out = np.empty(n, np.int32), np.empty(n, np.float32) if second else _UNWANTED
+    sparse = isinstance(matrix, Sparse)
+    for driver, way in _ways(sparse, k, n_threads, n, d, stored.size, stored.itemsize):
+        arguments = tuple(matrix), values, (way.block, way.group_bits), out
+        unit, suspect = drive(run_driver, driver, way.team_size, way.worst, arguments)
+        if unit:
+            break
+    if suspect:
         check_finite(matrix)
-    unit = 1.0 if kind is InPlace else scale
-    return out._replace(second=np.divide(out.second, unit, dtype=float)) if second else out
+    return Labels(out[0], np.divide(out[1], unit, dtype=float) if second else _UNWANTED)

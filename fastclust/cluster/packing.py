@@ -13,12 +13,13 @@ from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite, peak_of
-from fastclust.cluster.framing import Framing, choose_frame, exact_scale, scale_for, sparse_frame
+from fastclust.cluster.framing import exact_scale, scale_for, try_frame
 from fastclust.cluster.matrix import Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
     TYPICAL,
     Frame,
     InPlace,
+    Scattered,
     Screen,
     new_buffer,
     new_screen,
@@ -39,26 +40,25 @@ class Survey(NamedTuple):
 @inline
 def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np.ndarray) -> float:
     """Update each column's sum in the frame, peak and smallest value; return the summed squares."""
-    run, width, squares = frame.offset.size, columns.shape[1], simd.splat(0.0)
+    run, width, own = frame.offset.size, columns.shape[1], values.dtype.type
+    zero, squares = simd.convert(simd.splat(0.0), own), simd.splat(0.0)
     for i in range(0, run, WIDTH):
-        offset, total = simd.load_first(frame.offset, i, run - i), simd.load(columns, i)
-        peak = simd.convert(simd.load(columns, width + i), values.dtype.type)
-        least = simd.convert(simd.load(columns, 2 * width + i), values.dtype.type)
+        shift = simd.load_first(frame.row_offset, i, run - i) * -frame.scale
+        total, part = zero, zero
+        peak = simd.convert(simd.load(columns, width + i), own)
+        least = simd.convert(simd.load(columns, 2 * width + i), own)
         for at in range(start + i, stop, run):
             count = min(run - i, stop - at)
             simd.prefetch(values, at + stop - start, WIDTH)
             x = simd.load_first(values, at, count)
-            centred = (simd.convert(x, np.float64) - offset) * frame.scale
+            centred = simd.fma(x, frame.scale, shift)
             if count < WIDTH:
                 centred = simd.select(simd.lane_numbers() < count, centred, 0)
-            total += centred
-            squares += centred * centred
-            size = simd.maximum(x, 0 - x)
-            peak, least = (
-                simd.maximum(peak, size),
-                simd.minimum(least, simd.select(size > 0, size, np.inf)),
-            )
-        simd.store(columns, i, total)
+            total, part, size = total + centred, part + centred * centred, simd.absolute(x)
+            peak = simd.maximum(peak, size)
+            least = simd.select(size > 0, simd.minimum(least, size), least)
+        squares += simd.convert(part, np.float64)
+        simd.store(columns, i, simd.load(columns, i) + simd.convert(total, np.float64))
         simd.store(columns, width + i, simd.convert(peak, np.float64))
         simd.store(columns, 2 * width + i, simd.convert(least, np.float64))
     return simd.total(squares)
@@ -131,31 +131,31 @@ def suits(screen: Screen, scale: float, survey: Survey, peak: float) -> bool:
     return peak <= MAX_MAGNITUDE and survey.variance < np.inf and not stray
 
 
-def frame_rows(matrix: Dense, n_clusters: int | None) -> Framing:
-    return choose_frame(matrix, matrix.values, plan.screens_for_fit(matrix, n_clusters))
-
-
 def pack_rows(
-    matrix: Matrix, n_threads: int, framing: Framing | None = None
+    matrix: Matrix, n_threads: int, n_clusters: int | None = None
 ) -> tuple[Matrix, Screen, Survey]:
     """Pack every row, check that all are finite, and give the matrix its scale."""
     if isinstance(matrix, Sparse):
         return _pack_sparse(matrix)
-    kind, offset, scale = framing or frame_rows(matrix, None)
-    screen, scaled, survey, peak = _pack_dense(matrix, n_threads, (kind, offset, scale))
-    if not suits(screen, scale, survey, peak):
-        check_finite(matrix)
-        if kind is InPlace:
-            return pack_rows(matrix, n_threads)
-        # An outlier is so large that its square overflowed.
-        screen, scaled, survey, _ = _pack_dense(matrix, n_threads, (kind, offset, scale_for(peak)))
+    for kind in plan.screens_for_fit(matrix.n_columns, matrix.values.itemsize, n_clusters):
+        promising, offset, scale = try_frame(matrix, kind, matrix.values, TYPICAL, HEAP)
+        if promising:
+            screen, scaled, survey, peak = _pack_dense(matrix, n_threads, kind, offset, scale)
+            if suits(screen, scale, survey, peak):
+                return scaled, screen, survey
+            check_finite(matrix)
+            if kind is not InPlace:
+                break
+    # An outlier is so large that its square overflowed.
+    screen, scaled, survey, _ = _pack_dense(
+        matrix, n_threads, kind, offset, scale_for(peak, TYPICAL)
+    )
     return scaled, screen, survey
 
 
 def _pack_dense(
-    matrix: Dense, n_threads: int, framing: Framing
+    matrix: Dense, n_threads: int, kind: type, offset: np.ndarray, scale: float
 ) -> tuple[Screen, Dense, Survey, float]:
-    kind, offset, scale = framing
     screen = new_screen(kind, matrix, offset, scale, matrix.n_rows, HEAP)
     grain, chunks = new_chunks(screen, matrix, HEAP)
     seats = new_seats(min(n_threads, len(chunks) // 2))
@@ -187,8 +187,8 @@ def _pack_and_survey_sparse(
 
 def _pack_sparse(matrix: Sparse) -> tuple[Matrix, Screen, Survey]:
     matrix = matrix._replace(scale=exact_scale(peak_of(matrix.values)))
-    kind, offset, scale = sparse_frame(matrix)
-    screen = new_screen(kind, matrix, offset, scale, matrix.n_rows, HEAP)
+    _, offset, scale = try_frame(matrix, Scattered, None, TYPICAL, HEAP)
+    screen = new_screen(Scattered, matrix, offset, scale, matrix.n_rows, HEAP)
     columns = np.zeros((4, matrix.n_columns))
     columns[1] = np.inf
     variance = _pack_and_survey_sparse(screen, matrix, columns, np.empty(0, np.float32))

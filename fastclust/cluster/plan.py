@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from fastclust._runtime.simd import WIDTH
-from fastclust.cluster.matrix import Dense, Matrix
+from fastclust.cluster.matrix import Matrix
 from fastclust.cluster.screens import Direct, InPlace, Integer, Scattered
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
@@ -114,29 +114,27 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     return Plan(n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1), worst, locked)
 
 
-def _packed(n_columns: int, most_direct: int) -> type:
-    return Integer if most_direct < n_columns <= _MOST_INTEGER_COLUMNS else Direct
+def _packed(n_columns: int, most_direct: int) -> tuple[type, ...]:
+    return (Integer, Direct) if most_direct < n_columns <= _MOST_INTEGER_COLUMNS else (Direct,)
 
 
-def screens_for_fit(matrix: Dense, n_clusters: int | None) -> tuple[type, ...]:
+def screens_for_fit(d: int, itemsize: int, n_clusters: int | None) -> tuple[type, ...]:
     """The kinds of screen worth trying, the fastest first.
 
     Seeding sees the screen's rounding, so this must not depend on threads or restarts.
     """
-    d, single = matrix.n_columns, matrix.values.itemsize == 4
-    most_pairs = 2 if single else 32 // d  # Packing shrinks long float64 rows fourfold.
+    most_pairs = 2 if itemsize == 4 else 32 // d  # Packing shrinks long float64 rows fourfold.
     few = n_clusters is not None and (n_clusters + 1) // 2 <= min(d // 6, most_pairs)
-    return (InPlace,) * few + (_packed(d, _MOST_DIRECT_COLUMNS),)
+    return (InPlace,) * few + _packed(d, _MOST_DIRECT_COLUMNS)
 
 
 def screens_for_labelling(n_columns: int, n_clusters: int) -> tuple[type, ...]:
     """The same for a single sweep, in which packing has less time to pay."""
     most_direct = max(_MOST_DIRECT_WORDS // -(-n_clusters // WIDTH), _MOST_DIRECT_COLUMNS)
     few = (n_clusters + 1) // 2 <= min(n_columns / 3.5, 4)
-    return (InPlace,) * few + (_packed(n_columns, most_direct),)
+    return (InPlace,) * few + _packed(n_columns, most_direct)
 
 
-@functools.lru_cache(256)
 def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> Plan:
     """The plan of one sweep, where a group need only fit the cache."""
     span = min(n_clusters, int(_BLOCK_BYTES / (8 * shape.words)), 1024)

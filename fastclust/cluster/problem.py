@@ -14,10 +14,9 @@ from fastclust.cluster import plan, rules
 from fastclust.cluster.checks import as_matrix, check_starts, check_weights
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
-from fastclust.cluster.framing import Framing
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Dense
-from fastclust.cluster.packing import frame_rows, pack_rows
+from fastclust.cluster.packing import pack_rows
 from fastclust.cluster.spans import Span, Tally
 from fastclust.cluster.state import Rows
 from fastclust.cluster.sums import grid_for
@@ -59,7 +58,6 @@ class Problem:
     """
 
     _packed: Packed | None = None
-    _framing: Framing | None = None
 
     def __init__(
         self,
@@ -89,15 +87,10 @@ class Problem:
     def __exit__(self, *_error: object) -> None:
         pass
 
-    def frame(self, matrix: Dense) -> Framing:
-        self._framing = self._framing or frame_rows(matrix, self._n_clusters)
-        return self._framing
-
     @property
     def packed(self) -> Packed:
         if self._packed is None:
-            framing = self.frame(self.matrix) if isinstance(self.matrix, Dense) else None
-            matrix, screen, survey = pack_rows(self.matrix, self.n_threads, framing)
+            matrix, screen, survey = pack_rows(self.matrix, self.n_threads, self._n_clusters)
             single = self.dtype.itemsize == 4
             self._packed = Packed(
                 Rows(matrix, screen, self.scaled_weights, self.metric == "cosine", single),

@@ -16,6 +16,7 @@ MAX_CLUSTERS = 2**24
 MAX_RESTARTS = 10**8
 #: The most candidates that k-means++ weighs for one centre: one vector on any target.
 MAX_TRIALS = 8
+_REALS = float, numbers.Real  # The first is quicker to ask.
 
 
 class FewClustersWarning(UserWarning):
@@ -23,16 +24,16 @@ class FewClustersWarning(UserWarning):
 
 
 def check_clusters(n_clusters: object, n_rows: int) -> int:
-    k = check_count(n_clusters, "n_clusters", most=MAX_CLUSTERS)
+    k = check_count(n_clusters, "n_clusters", 1, MAX_CLUSTERS)
     if k > n_rows:
         raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}: too few rows")
     return k
 
 
 def check_stopping(max_iter: int, tol: float) -> tuple[int, float]:
-    if not isinstance(tol, float | numbers.Real) or not 0 <= tol < math.inf:
+    if not isinstance(tol, _REALS) or not 0 <= tol < math.inf:
         raise ValueError(f"tol must be a finite number of 0 or more, not {tol!r}")
-    return min(check_count(max_iter, "max_iter", most=math.inf), 2**62), float(tol)
+    return min(check_count(max_iter, "max_iter", 1, math.inf), 2**62), float(tol)
 
 
 def restart_count(init: str, n_init: int | str) -> int:
@@ -55,7 +56,7 @@ def draw_seed(random_state: RandomState) -> int:
 
     None draws from NumPy's global generator, as in scikit-learn.
     """
-    if isinstance(random_state, int | np.integer):
+    if isinstance(random_state, (int, np.integer)):
         if random_state < 0:
             raise ValueError(f"random_state must not be negative, but is {random_state}")
         return int(random_state) % 2**63

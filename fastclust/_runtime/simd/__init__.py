@@ -8,6 +8,7 @@ Arrays are C-contiguous and addressed by flat index.
 """
 
 from fastclust._runtime.simd.arithmetic import (
+    absolute,
     convert,
     exact_fma,
     fma,
@@ -55,6 +56,7 @@ __all__ = [
     "NATIVE",
     "REGISTERS",
     "WIDTH",
+    "absolute",
     "bits",
     "bits_of_each",
     "compress",

@@ -131,6 +131,11 @@ def exact_fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @operation
+def absolute(_typing: Any, a: Any) -> Any:
+    return _lanewise(_llvm("fabs"), a)
+
+
+@operation
 def sqrt(_typing: Any, a: Any) -> Any:
     return _lanewise(_llvm("sqrt"), a)
 

@@ -38,7 +38,7 @@ def is_streamed(X: Any) -> bool:
 
 
 def lies_in_blocks(X: Any) -> bool:
-    return is_streamed(X) or is_dask_array(X)
+    return is_streamed(X) if isinstance(X, np.ndarray) else is_dask_array(X)
 
 
 def open_source(X: Any, weights: Any, metric: str, n_threads: int, client: Any = None) -> Source:
