@@ -123,6 +123,7 @@ def _driver(kind: Any) -> Callable[..., Any]:
         promising, offset, scale = try_frame(matrix, kind, values, TYPICAL, arena)
         if not promising:
             return _UNSUITED, 0, 0, 0, 0, 0, 0.0
+        matrix = Dense(values, n, values.shape[1], scale)
         screen = new_screen(kind, matrix, offset, scale, n, arena)
         grain, chunks = new_chunks(screen, matrix, arena)
         tallies, kept = zeros((size_of(team), TALLY_SIZE), np.int64, arena), memory[0]

@@ -108,7 +108,7 @@ def _too_tight(
 def _try_dense(
     matrix: Dense, kind: type, points: np.ndarray, target: float, arena: Arena
 ) -> tuple[bool, np.ndarray, float]:
-    """`InPlace` needs ordinary sizes, and `Integer` needs clusters loose enough to tell rows apart."""
+    """`InPlace` needs ordinary sizes, and `Integer` clusters loose enough to tell rows apart."""
     n, d, single = len(points), matrix.n_columns, matrix.values.itemsize == 4
     offset = empty((d * WIDTH if d <= _SHORT_ROW else d,), np.float64, arena)
     stride = n // min(_SAMPLE, matrix.n_rows // 8 + 64) + 1

@@ -17,7 +17,6 @@ from fastclust.cluster.framing import exact_scale, scale_for, try_frame
 from fastclust.cluster.matrix import Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
     TYPICAL,
-    Frame,
     InPlace,
     Scattered,
     Screen,
@@ -38,12 +37,15 @@ class Survey(NamedTuple):
 
 
 @inline
-def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np.ndarray) -> float:
-    """Update each column's sum in the frame, peak and smallest value; return the summed squares."""
-    run, width, own = frame.offset.size, columns.shape[1], values.dtype.type
+def _survey(matrix: Dense, offset: np.ndarray, start: int, stop: int, columns: np.ndarray) -> float:
+    """Update each column's scaled sum, its peak and its smallest value; return the summed squares.
+
+    Halves are subtracted, which cannot overflow.
+    """
+    values, run, width, own = matrix.values, offset.size, columns.shape[1], offset.dtype.type
     zero, squares = simd.convert(simd.splat(0.0), own), simd.splat(0.0)
     for i in range(0, run, WIDTH):
-        shift = simd.load_first(frame.row_offset, i, run - i) * -frame.scale
+        shift = simd.load_first(offset, i, run - i) * -0.5
         total, part = zero, zero
         peak = simd.convert(simd.load(columns, width + i), own)
         least = simd.convert(simd.load(columns, 2 * width + i), own)
@@ -51,7 +53,7 @@ def _survey(frame: Frame, values: np.ndarray, start: int, stop: int, columns: np
             count = min(run - i, stop - at)
             simd.prefetch(values, at + stop - start, WIDTH)
             x = simd.load_first(values, at, count)
-            centred = simd.fma(x, frame.scale, shift)
+            centred = simd.fma(x, 0.5, shift) * (2 * matrix.scale)
             if count < WIDTH:
                 centred = simd.select(simd.lane_numbers() < count, centred, 0)
             total, part, size = total + centred, part + centred * centred, simd.absolute(x)
@@ -78,7 +80,7 @@ def pack_and_survey(
         for first in range(chunk * grain, stop, step):
             last = min(first + step, stop)
             pack(screen, matrix, (first, last), first, buffer)
-            squares = _survey(screen.frame, matrix.values, first * d, last * d, columns)
+            squares = _survey(matrix, screen.frame.row_offset, first * d, last * d, columns)
             columns[0, columns.shape[1] - 1] += squares
 
 
@@ -86,7 +88,7 @@ def pack_and_survey(
 def _conclude(
     chunks: np.ndarray, offset: np.ndarray, scale: float, n_rows: int, out: np.ndarray
 ) -> tuple[float, float]:
-    """Fill `out` as a `Survey` begins. Returns the top peak, and the variance in the frame."""
+    """Fill `out` as a `Survey` begins. Returns the top peak, and the scaled variance."""
     d, squares, highest = out.shape[1], 0.0, 0.0
     for chunk in range(chunks.shape[0]):
         squares += chunks[chunk, 0, chunks.shape[2] - 1] / n_rows
@@ -115,11 +117,11 @@ def conclude(
     screen: Screen, matrix: Dense, chunks: np.ndarray, arena: Arena
 ) -> tuple[Dense, Survey, float]:
     """The matrix with its scale, its survey and its peak. The variance may not be finite."""
-    (values, n, d, _), frame = matrix, screen.frame
+    values, n, d, scale = matrix
     columns = empty((3, d), np.float64, arena)
-    peak, variance = _conclude(chunks, frame.offset, frame.scale, n, columns)
+    peak, variance = _conclude(chunks, screen.frame.offset, scale, n, columns)
     exact = exact_scale(peak)
-    spread = math.sqrt(variance) / frame.scale * exact
+    spread = math.sqrt(variance) / scale * exact
     survey = Survey(columns[0], columns[1], columns[2], spread * spread)
     return Dense(values, n, d, exact), survey, peak
 
@@ -140,28 +142,27 @@ def pack_rows(
     for kind in plan.screens_for_fit(matrix.n_columns, matrix.values.itemsize, n_clusters):
         promising, offset, scale = try_frame(matrix, kind, matrix.values, TYPICAL, HEAP)
         if promising:
-            screen, scaled, survey, peak = _pack_dense(matrix, n_threads, kind, offset, scale)
+            screen = new_screen(kind, matrix, offset, scale, matrix.n_rows, HEAP)
+            scaled, survey, peak = _pack_dense(matrix, n_threads, screen, scale)
             if suits(screen, scale, survey, peak):
                 return scaled, screen, survey
             check_finite(matrix)
             if kind is not InPlace:
                 break
     # An outlier is so large that its square overflowed.
-    screen, scaled, survey, _ = _pack_dense(
-        matrix, n_threads, kind, offset, scale_for(peak, TYPICAL)
-    )
+    scaled, survey, _ = _pack_dense(matrix, n_threads, screen, scale_for(peak, TYPICAL))
     return scaled, screen, survey
 
 
 def _pack_dense(
-    matrix: Dense, n_threads: int, kind: type, offset: np.ndarray, scale: float
-) -> tuple[Screen, Dense, Survey, float]:
-    screen = new_screen(kind, matrix, offset, scale, matrix.n_rows, HEAP)
+    matrix: Dense, n_threads: int, screen: Screen, scale: float
+) -> tuple[Dense, Survey, float]:
+    matrix = matrix._replace(scale=scale)
     grain, chunks = new_chunks(screen, matrix, HEAP)
     seats = new_seats(min(n_threads, len(chunks) // 2))
     calls = [(seat, screen, matrix, grain, chunks, new_buffer(screen)) for seat in seats]
     run_team(pack_and_survey, calls, 4 * matrix.values.size)
-    return screen, *conclude(screen, matrix, chunks, HEAP)
+    return conclude(screen, matrix, chunks, HEAP)
 
 
 @kernel

@@ -16,7 +16,7 @@ from fastclust._runtime.mailbox import run_stage
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, cancelled, claims, stage_of
 from fastclust.cluster.margins import HUGE
-from fastclust.cluster.matrix import copy_row, distance, look_ahead, prefetch_ahead
+from fastclust.cluster.matrix import copy_row, distance_in_parts, look_ahead, prefetch_ahead
 from fastclust.cluster.rules import trial_count
 from fastclust.cluster.sampling import BLOCK, Urn, draw, recount
 from fastclust.cluster.screens import (
@@ -167,7 +167,8 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
     for i in range(count):
         prefetch_ahead(rows.matrix, queues[chunk, 0], i, count, ahead)
         row = queues[chunk, 0, i]
-        square = distance(rows.matrix, row, trials.candidates.exact, winner) * (unit * unit)
+        parts = distance_in_parts(rows.matrix, row, trials.candidates.exact, winner)
+        square = simd.total(parts) * (unit * unit)
         if square < urn.odds[row] or step == 0:
             urn.odds[row], trials.owners[row] = min(square, HUGE), step
             changed |= 1 << (row // BLOCK % 32)

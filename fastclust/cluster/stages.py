@@ -24,11 +24,20 @@ from fastclust.cluster.state import (
     State,
     Update,
 )
-from fastclust.cluster.sums import Sums, clear, collect, mass_of, move_rows, write_mean
+from fastclust.cluster.sums import (
+    Sums,
+    add_together,
+    clear,
+    collect,
+    mass_of,
+    move_rows,
+    write_mean,
+)
 from fastclust.cluster.sweep import sweep
 
 BEGIN, MOVE, ASSIGN, AIM, RECORD, SUM_INERTIA, KEEP_LABELS = range(7)
 _VALUES_IN_CLAIM = 8192
+_FEW_CLUSTERS = 10
 
 
 @subroutine
@@ -73,6 +82,26 @@ def _list_moves(bounds: Bounds, member: Member, n_tiles: int, stop: int, first: 
 
 
 @inline
+def _add_by_cluster(
+    rows: Rows, slots: np.ndarray, sums: Sums, member: Member, start: int, stop: int
+) -> int:
+    """After a first sweep, add most of a block to the sums, and list the rest in `moves`."""
+    moves, listed, n_left = member.moves, member.scratch.firsts, 0
+    for slot in range(sums.limbs.shape[1]):
+        count = 0
+        for row in range(start, stop, WIDTH):
+            own = (simd.load(slots, row) == slot) & (simd.lane_numbers() < stop - row)
+            simd.store(listed, count, simd.compress(simd.lane_numbers() + row, own))
+            count += simd.count_bits(simd.bits(own))
+        for i in range(
+            add_together(rows.matrix, sums, (member.number, slot), listed, count), count
+        ):
+            moves[0, n_left], moves[1, n_left], moves[2, n_left] = listed[i], slot, -1
+            n_left += 1
+    return n_left
+
+
+@inline
 def _assign_rows(
     rows: Rows,
     centers: Centers,
@@ -84,6 +113,8 @@ def _assign_rows(
     """Sweep all blocks. `stage` says whether this is a run's first sweep, and its last."""
     first, last = stage
     scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.previous.size
+    few = centers.exact.shape[0] <= min(_FEW_CLUSTERS + rows.matrix.n_columns // 2, size // 8)
+    by_cluster = first and few and rows.weights.size == sums.locks.size == 0
     note_drifts(bounds, scratch.queues)
     for block in claims(member.team, member.number, (n_rows + size - 1) // size):
         start, stop, began = block * size, min((block + 1) * size, n_rows), ticks()
@@ -94,7 +125,10 @@ def _assign_rows(
         measured = sweep(rows.screen, rows.matrix, centers, bounds, scratch, (start, n_tiles, 0))
         swept = ticks()
         if not last:
-            count = _list_moves(bounds, member, n_tiles, stop, first)
+            if by_cluster:
+                count = _add_by_cluster(rows, bounds.slots, sums, member, start, stop)
+            else:
+                count = _list_moves(bounds, member, n_tiles, stop, first)
             move_rows(rows.matrix, rows.weights, sums, member.number, member.moves, count)
         member.tally[MEASURED] += measured
         member.tally[POSSIBLE] += (stop - start) * centers.exact.shape[0]
@@ -161,6 +195,13 @@ def _sum_distances(
 
 @subroutine
 def _keep_labels(numbers: np.ndarray, slots: np.ndarray, best: Best, start: int, stop: int) -> None:
+    as_they_are = True
+    for slot in range(min(numbers.size, stop - start)):
+        as_they_are &= best.used[slot] & (numbers[slot] == slot)
+    if as_they_are and numbers.size < stop - start:
+        for row in range(start, stop, WIDTH):
+            simd.store_first(best.labels, row, stop - row, simd.load(slots, row))
+        return
     for row in range(start, stop):
         index = best.labels[row] = numbers[slots[row]]
         if not best.used[index]:

@@ -15,6 +15,7 @@ from fastclust._runtime import simd
 from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
 from fastclust._runtime.atomics import lock, unlock
 from fastclust._runtime.jit import by_kind, inline, shared, subroutine
+from fastclust._runtime.simd import NATIVE
 from fastclust.cluster.matrix import (
     LANES,
     Dense,
@@ -27,6 +28,8 @@ from fastclust.cluster.matrix import (
     weight_of,
 )
 from fastclust.cluster.packing import Survey
+
+_TOGETHER = 8 if NATIVE == 16 else 4  # rows
 
 Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it leaves
 
@@ -112,42 +115,45 @@ def _cut(values: Any, rounder: Any) -> tuple[Any, Any]:
 
 @inline
 def _deposit(sums: Sums, values: Any, column: int, to: int, source: int) -> None:
-    """Cut a vector of values into limbs, add them at `to`, and take them from `source`, if any."""
+    """Cut some rows' values into limbs, add them at `to`, and take them from `source`, if any."""
     limbs, at = sums.limbs, column
     while True:
-        limb, values = _cut(values, simd.load(sums.grid, at, LANES))
+        each, values = _cut(values, simd.load(sums.grid, at, LANES))
+        limb = simd.fold(each)
         simd.store(limbs, to + at, simd.load(limbs, to + at, LANES) + limb)
         if source >= 0:
             simd.store(limbs, source + at, simd.load(limbs, source + at, LANES) - limb)
         at += sums.grid.shape[1]
-        if at >= sums.grid.size or not simd.bits(values != 0):
+        if at >= sums.grid.size or not simd.any_set(values != 0):
             return
 
 
-def _move_dense(matrix: Dense, row: int, weight: float, sums: Sums, move: Move) -> None:
+def _move_dense(matrix: Dense, rows: Any, later: Any, weight: float, sums: Sums, move: Move) -> None:
     part, joined, left = move
     d, whole = matrix.n_columns, matrix.n_columns & -LANES
     to, source = _start_of(sums, part, joined), _start_of(sums, part, left) if left >= 0 else -1
     for column in range(0, whole, LANES):
-        x = simd.convert(simd.load(matrix.values, row * d + column, LANES), np.float64)
+        simd.prefetch_rows(matrix.values, later, column)
+        x = simd.convert(simd.load_rows(matrix.values, rows, column, LANES, LANES), np.float64)
         _deposit(sums, x * weight, column, to, source)
-    x = simd.convert(simd.load_first(matrix.values, row * d + whole, d - whole, LANES), np.float64)
-    _deposit(
-        sums, simd.select(simd.lane_numbers(LANES) == d - whole, 1.0, x) * weight, whole, to, source
-    )
+    x = simd.convert(simd.load_rows(matrix.values, rows, whole, d - whole, LANES), np.float64)
+    simd.prefetch_rows(matrix.values, later, d - 1)
+    mass = simd.select(simd.lane_numbers(LANES) == d - whole, simd.splat(weight, LANES), 0)
+    _deposit(sums, simd.fma(x, weight, mass), whole, to, source)
 
 
-def _move_sparse(matrix: Sparse, row: int, weight: float, sums: Sums, move: Move) -> None:
+def _move_sparse(matrix: Sparse, rows: Any, _later: Any, weight: float, sums: Sums, move: Move) -> None:
     part, joined, left = move
-    stop = matrix.starts[row + 1]
-    for at in range(matrix.starts[row], stop + 1):
-        column = matrix.columns[at] if at < stop else matrix.n_columns
-        rest = simd.splat(matrix.values[at] * weight if at < stop else weight, 1)
-        for level in range(sums.grid.shape[0]):
-            limb, rest = _cut(rest, simd.splat(sums.grid[level, column], 1))
-            sums.limbs[part, joined, level, column] += limb[0]
-            if left >= 0:
-                sums.limbs[part, left, level, column] -= limb[0]
+    for row in rows:
+        stop = matrix.starts[row + 1]
+        for at in range(matrix.starts[row], stop + 1):
+            column = matrix.columns[at] if at < stop else matrix.n_columns
+            rest = simd.splat(matrix.values[at] * weight if at < stop else weight, 1)
+            for level in range(sums.grid.shape[0]):
+                limb, rest = _cut(rest, simd.splat(sums.grid[level, column], 1))
+                sums.limbs[part, joined, level, column] += limb[0]
+                if left >= 0:
+                    sums.limbs[part, left, level, column] -= limb[0]
 
 
 _move = by_kind({Dense: _move_dense, Sparse: _move_sparse})
@@ -178,12 +184,24 @@ def move_rows(
         row, joined, left = moves[0, i], moves[1, i], moves[2, i]
         if sums.locks.size:
             _lock_both(sums.locks, min(joined, left), max(joined, left))
-        _move(matrix, row, weight_of(weights, row), sums, (part, joined, left))
+        _move(matrix, (np.int64(row),), (), weight_of(weights, row), sums, (part, joined, left))
         if sums.locks.size:
             _unlock_both(sums.locks, joined, left)
         sums.changed[part, joined] = True
         if left >= 0:
             sums.changed[part, left] = True
+
+
+@subroutine
+def add_together(matrix: Matrix, sums: Sums, place: tuple[int, int], rows: Any, count: int) -> int:
+    """Add unweighted rows to one (part, slot), several at a time. Returns how many it took."""
+    whole, ahead = count - count % _TOGETHER, max(look_ahead(matrix), _TOGETHER)
+    for first in range(0, whole, _TOGETHER):
+        now = simd.load_each(rows, first, _TOGETHER)
+        later = simd.load_each(rows, min(first + ahead, count - _TOGETHER), _TOGETHER)
+        _move(matrix, now, later, 1.0, sums, (place[0], place[1], -1))
+        sums.changed[place] = True
+    return whole
 
 
 @inline

@@ -21,6 +21,7 @@ from fastclust._runtime.simd.arithmetic import (
     sqrt,
 )
 from fastclust._runtime.simd.lanes import (
+    any_set,
     bits,
     bits_of_each,
     compress,
@@ -45,6 +46,7 @@ from fastclust._runtime.simd.memory import (
     load_rows,
     lookup,
     prefetch,
+    prefetch_rows,
     spread,
     spread_rows,
     store,
@@ -57,6 +59,7 @@ __all__ = [
     "REGISTERS",
     "WIDTH",
     "absolute",
+    "any_set",
     "bits",
     "bits_of_each",
     "compress",
@@ -80,6 +83,7 @@ __all__ = [
     "minimum",
     "pair_dot",
     "prefetch",
+    "prefetch_rows",
     "reinterpret",
     "round_to_int",
     "select",

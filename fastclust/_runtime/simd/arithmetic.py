@@ -49,13 +49,13 @@ def _lowering(emit: Emit) -> Emit:
 def _lanewise(emit: Emit, *operands: Any, dtype: Any = None) -> Any:
     if (common := _widest(*operands)) is None:
         return None
-    return Vector(dtype or common.dtype, common.lanes)(*operands), _lowering(emit)
+    return common.of(dtype or common.dtype)(*operands), _lowering(emit)
 
 
 def _define_operator(functions: list[Any], emit: Emit, dtype: Any = None) -> None:
     def typer(left: Any, right: Any) -> Vector | None:
         common = _widest(left, right)
-        return common and Vector(dtype or common.dtype, common.lanes)
+        return common and common.of(dtype or common.dtype)
 
     for function in functions:
         type_callable(function)(lambda _context: typer)
@@ -155,7 +155,7 @@ def select(_typing: Any, mask: Any, a: Any, b: Any) -> Any:
 
 
 def _change_type(vector: Any, kind: Any, instruction: str) -> Any:
-    result = Vector(kind.instance_type, vector.lanes)
+    result = vector.of(kind.instance_type)
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         parts = split(context, builder, args[0], vector, vector)

@@ -87,13 +87,14 @@ def total(_typing: Any, vector: Any) -> Any:
 
 @operation
 def fold(_typing: Any, vector: Any) -> Any:
-    """A long vector of floats summed down to `WIDTH` lanes."""
+    """A long vector summed down to one part."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         parts = split(context, builder, args[0], vector, vector)
-        return join(builder, [functools.reduce(builder.fadd, parts)])
+        add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
+        return join(builder, [functools.reduce(add, parts)])
 
-    return Vector(vector.dtype, WIDTH)(vector), lower
+    return Vector(vector.dtype, vector.width)(vector), lower
 
 
 @operation
@@ -179,6 +180,17 @@ def bits(_typing: Any, mask: Any) -> Any:
         return builder.zext(packed, _I64)
 
     return (types.int64(mask), lower) if mask.count == 1 else None
+
+
+@operation
+def any_set(_typing: Any, mask: Any) -> Any:
+    """Whether a comparison, of any length, holds in any lane."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        joined = functools.reduce(builder.or_, split(context, builder, args[0], mask, mask))
+        return cgutils.is_not_null(builder, builder.bitcast(joined, ir.IntType(mask.width)))
+
+    return types.boolean(mask), lower
 
 
 @operation

@@ -141,15 +141,19 @@ def load_first(_typing: Any, array: Any, index: Any, count: Any, lanes: Any = No
 
 
 @operation
-def load_rows(_typing: Any, array: Any, rows: Any, column: Any, count: Any) -> Any:
+def load_rows(
+    _typing: Any, array: Any, rows: Any, column: Any, count: Any, lanes: Any = None
+) -> Any:
     """`load_first` from ``array[row, column]`` for each of a tuple of `rows`, as one vector."""
-    result = Vector(array.dtype, len(rows) * WIDTH)
+    if (width := lane_count(lanes)) is None:
+        return None
+    result = Vector(array.dtype, len(rows) * width, width)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         memory = _Memory(context, builder, signature, args)
         return memory.load_first(result, memory.in_rows(), memory.integer(3))
 
-    return result(array, rows, column, count), lower
+    return result(array, rows, column, count, lanes or types.none), lower
 
 
 @operation
@@ -258,6 +262,23 @@ def spread_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
     return Vector(array.dtype, len(rows) * WIDTH)(array, rows, column), lower
 
 
+def _fetch(builder: Any, array: Any, index: Any) -> None:
+    pointer = builder.bitcast(builder.gep(array.data, [index]), cgutils.voidptr_t)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+
+
+@operation
+def prefetch_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
+    """Start fetching ``array[row, column]`` for each of a tuple of `rows`."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        memory = _Memory(context, builder, signature, args)
+        for index in memory.in_rows():
+            _fetch(builder, memory.array, index)
+
+    return types.none(array, rows, column), lower
+
+
 @operation
 def prefetch(_typing: Any, array: Any, index: Any, count: Any = None) -> Any:
     """Start fetching ``array.flat[index]``, or `count` elements from there. Any index is safe."""
@@ -268,9 +289,7 @@ def prefetch(_typing: Any, array: Any, index: Any, count: Any = None) -> Any:
         line = 64 // memory.alignment
 
         def fetch(offset: Any) -> None:
-            address = builder.gep(memory.array.data, [builder.add(memory.integer(1), offset)])
-            pointer = builder.bitcast(address, cgutils.voidptr_t)
-            call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+            _fetch(builder, memory.array, builder.add(memory.integer(1), offset))
 
         if given and not isinstance(count, types.IntegerLiteral):
             with cgutils.for_range_slice(builder, _I64(0), memory.integer(2), _I64(line)) as (

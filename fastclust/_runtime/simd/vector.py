@@ -27,11 +27,14 @@ Emit = Callable[..., Any]
 class Vector(types.Type):
     """`lanes` elements of `dtype`, held as `count` LLVM vectors of `width` lanes."""
 
-    def __init__(self, dtype: Any, lanes: int) -> None:
+    def __init__(self, dtype: Any, lanes: int, width: int = WIDTH) -> None:
         self.dtype, self.lanes = dtype, lanes
-        self.width = min(lanes, WIDTH)
+        self.width = min(lanes, width)
         self.count = lanes // self.width
-        super().__init__(f"Vector({dtype}, {lanes})")
+        super().__init__(f"Vector({dtype}, {self.count}x{self.width})")
+
+    def of(self, dtype: Any) -> "Vector":
+        return Vector(dtype, self.lanes, self.width)
 
     def part_type(self) -> Any:
         if isinstance(self.dtype, types.Float):
