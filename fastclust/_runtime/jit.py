@@ -98,5 +98,5 @@ def for_each_kind(
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view, so that writable and read-only input share one compiled signature."""
     view = array.view(np.ndarray)
-    view.setflags(False)
+    view.setflags(False)  # type: ignore[call-arg]  # A keyword takes twice as long.
     return view

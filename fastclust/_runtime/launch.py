@@ -111,9 +111,9 @@ def _enlist(team: np.ndarray, taken: list[_Follower], cycles: float) -> _Followe
             return None
 
 
-def _lead(function: Work, arguments: Any, team: np.ndarray, cycles: float) -> Any:
+def _lead(function: Callable[..., Any], arguments: Any, team: np.ndarray, cycles: float) -> Any:
     if cycles > PATIENCE and threading.current_thread() is threading.main_thread():
-        results = []
+        results: list[Any] = []
         run_together(
             lambda _: results.append(function(*arguments)), 1, lambda: cancel(team), watch=True
         )
@@ -127,7 +127,7 @@ def _lead(function: Work, arguments: Any, team: np.ndarray, cycles: float) -> An
 
 def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
     """Run a team's kernel, given each member's arguments. `cycles` estimates the worst case."""
-    team, taken = members[0][0].team, []
+    team, taken = members[0][0].team, list[_Follower]()
     try:
         for arguments in members[1:]:
             if follower := _enlist(team, taken, cycles):
@@ -164,7 +164,7 @@ def run_driver(
     memory: np.ndarray, driver: Callable[..., Any], size: int, cycles: float, arguments: Any
 ) -> Any:
     """Call ``driver(team, memory, *arguments)``, which launches teams itself by `mailbox_for`."""
-    team, taken = new_team(size), []
+    team, taken = new_team(size), list[_Follower]()
     try:
         for number in range(1, size):
             if follower := _enlist(team, taken, cycles):

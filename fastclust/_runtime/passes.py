@@ -84,6 +84,8 @@ def for_inlining(context: Any) -> Any:
 
 
 class _Lower(lowering.Lower):
+    context: Any
+
     def setup_function(self, fndesc: Any) -> None:
         context = self.context
         if self.flags.forceinline:

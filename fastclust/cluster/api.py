@@ -21,7 +21,8 @@ from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Matrix, Sparse
 from fastclust.cluster.opening import open_problem
 from fastclust.cluster.problem import true_inertia
-from fastclust.cluster.restarts import KMeansResult, run_restarts
+from fastclust.cluster.restarts import run_restarts
+from fastclust.cluster.results import KMeansResult
 from fastclust.cluster.rules import RandomState, draw_seed, warn_if_few
 
 

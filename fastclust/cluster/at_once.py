@@ -109,9 +109,10 @@ def _driver(kind: Any) -> Callable[..., Any]:
         out: Any,
         farthest: np.ndarray,
     ) -> Any:
-        """Returns how many clusters are empty, or `_UNUSUAL`. For empty ones, call it again with
-        the `farthest` by `squares`. After a 0 come the best restart, its clusters that hold rows,
-        the ticks of three phases, and the share of distances skipped.
+        """Returns `_UNSUITED` if another screen should be tried, `_UNUSUAL`, or how many clusters
+        are empty. For empty ones, call it again with the `farthest` by `squares`. After a 0 come
+        the best restart, its clusters that hold rows, the ticks of three phases, and the share of
+        distances skipped.
         """
         (weights, weight_exponent, lightest), strategy = weighing, plan.Plan(*plan_fields)
         method, seed, max_iter, tol, spherical = settings
@@ -202,7 +203,7 @@ def _attempt(
     memory: np.ndarray, problem: Problem, way: Any, count: int, k: int, init: Any, seed: int
 ) -> Any:
     began, (driver, size, strategy) = time.perf_counter(), way
-    values, n, d, _ = problem.matrix
+    values, n, d = problem.matrix.values, problem.n_rows, problem.n_columns
     if isinstance(init, str):
         method, centers = _METHODS[init], np.empty((count, k, d), values.dtype)
     else:  # A result overwrites its start, which a later attempt would need unless it is the last.

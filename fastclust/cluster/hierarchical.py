@@ -12,7 +12,8 @@ from fastclust.cluster.opening import open_problem
 from fastclust.cluster.pool import CenterPool
 from fastclust.cluster.problem import Problem, Run
 from fastclust.cluster.refine import better, merged_start, refine_run
-from fastclust.cluster.restarts import Profile, Restartable, Restarts, run_restarts
+from fastclust.cluster.restarts import Restartable, run_restarts
+from fastclust.cluster.results import Profile, Restarts
 
 DEFAULT_RESTARTS = 5
 #: The linkages that keep all pairs need half a gigabyte for this many clusters.

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Restarts(NamedTuple):
-    """Every restart's outcome, in order. `centers` is None past `CENTERS_BUDGET`."""
+    """Every restart's outcome, in order. `centers` is None past `restarts.CENTERS_BUDGET`."""
 
     centers: np.ndarray | None
     inertia: np.ndarray

@@ -128,7 +128,9 @@ def _deposit(sums: Sums, values: Any, column: int, to: int, source: int) -> None
             return
 
 
-def _move_dense(matrix: Dense, rows: Any, later: Any, weight: float, sums: Sums, move: Move) -> None:
+def _move_dense(
+    matrix: Dense, rows: Any, later: Any, weight: float, sums: Sums, move: Move
+) -> None:
     part, joined, left = move
     d, whole = matrix.n_columns, matrix.n_columns & -LANES
     to, source = _start_of(sums, part, joined), _start_of(sums, part, left) if left >= 0 else -1
@@ -142,7 +144,9 @@ def _move_dense(matrix: Dense, rows: Any, later: Any, weight: float, sums: Sums,
     _deposit(sums, simd.fma(x, weight, mass), whole, to, source)
 
 
-def _move_sparse(matrix: Sparse, rows: Any, _later: Any, weight: float, sums: Sums, move: Move) -> None:
+def _move_sparse(
+    matrix: Sparse, rows: Any, _later: Any, weight: float, sums: Sums, move: Move
+) -> None:
     part, joined, left = move
     for row in rows:
         stop = matrix.starts[row + 1]

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from fastclust.cluster.restarts import KMeansResult, Restartable, run_restarts
+from fastclust.cluster.restarts import Restartable, run_restarts
+from fastclust.cluster.results import KMeansResult
 from fastclust.cluster.rules import restart_count
 from fastclust.estimators.base import CenterEstimator
 

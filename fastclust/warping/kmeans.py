@@ -7,7 +7,7 @@ import numpy as np
 
 from fastclust._runtime.progress import progress_bar
 from fastclust.cluster import rules
-from fastclust.cluster.restarts import Restarts
+from fastclust.cluster.results import Restarts
 from fastclust.cluster.stepwise import Centers, run_lloyd, seeded_starts
 from fastclust.ragged import Batch, Ragged, as_ragged
 from fastclust.warping.barycentre import move_barycentres

@@ -9,6 +9,8 @@ from fastclust.cluster import restarts
 from fastclust.cluster.api import inertia
 from fastclust.cluster.rules import FewClustersWarning
 
+pytestmark = pytest.mark.usefixtures("either_path")
+
 
 def column(*values, dtype=float):
     return np.array(values, dtype)[:, None]

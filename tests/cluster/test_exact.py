@@ -8,10 +8,12 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 
 import fastclust as fc
-from fastclust.cluster import plan
+from fastclust.cluster import at_once, plan
 from fastclust.cluster.api import distances, inertia
 from fastclust.cluster.problem import Problem
 from tests.naive import kmeans as naive
+
+pytestmark = pytest.mark.usefixtures("either_path")
 
 
 def draw(seed):
@@ -197,6 +199,7 @@ def test_no_strategy_changes_a_bit(d, monkeypatch):
         monkeypatch.setattr(
             plan, "for_fit", lambda *_, p=(teams, size, bits, block): plan.Plan(*p, 1, 1e7)
         )
+        at_once._ways.cache_clear()
         result = fc.kmeans(X, 70, n_init=3, random_state=1)
         np.testing.assert_equal(result[:5], expected[:5])
 
@@ -207,6 +210,7 @@ def test_threads_that_share_their_sums_change_no_bit(container, monkeypatch):
     starts = X[:24].reshape(2, 12, 9) + 50 * (np.arange(12) == 5)[:, None]
     expected = fc.kmeans(container(X), 12, init=starts, n_threads=1)
     monkeypatch.setattr(plan, "for_fit", lambda *_: plan.Plan(1, 3, 4, 256, 2, 1e7, True))
+    at_once._ways.cache_clear()
     np.testing.assert_equal(fc.kmeans(container(X), 12, init=starts)[:5], expected[:5])
 
 

@@ -91,3 +91,19 @@ def test_parts_of_chosen_rows_are_loaded_and_summed(count):
     _row_totals(table, queue, 3, count, out)
     part = table[queue, 3 : 3 + WIDTH]
     np.testing.assert_allclose(out, [part.sum(1), (part**2).sum(1), part.sum(1)])
+
+
+@kernel
+def _short_rows(table, queue, limit, out):
+    rows = simd.load_each(queue, 0, 4)
+    simd.prefetch_rows(table, rows, 10**6)
+    sizes = simd.absolute(simd.load_rows(table, rows, 1, 3, 4))
+    simd.store(out, 0, simd.fold(simd.round_to_int(sizes)))
+    return simd.any_set(sizes > limit)
+
+
+def test_short_rows_are_folded_and_compared():
+    table, queue = rng.integers(-99, 99, (9, 4)).astype(np.float32), np.int32([8, 0, 3, 3])
+    sizes, out = abs(table[queue, 1:]), np.empty(4, np.int32)
+    assert [_short_rows(table, queue, sizes.max() - less, out) for less in (0, 1)] == [False, True]
+    assert out.tolist() == [*sizes.sum(axis=0), 0]
