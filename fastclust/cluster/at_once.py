@@ -47,7 +47,7 @@ from fastclust.cluster.state import (
     new_member,
     new_state,
 )
-from fastclust.cluster.sums import grid_for
+from fastclust.cluster.sums import count_empty, grid_for
 
 _MOST_VALUES = 2**20
 _MOST_CENTER_VALUES = 2**17
@@ -162,10 +162,7 @@ def _driver(kind: Any) -> Callable[..., Any]:
         for number in range(size_of(team) - 1, -1, -1):
             own_squares = Seat(team, number), matrix, exact, slots, strategy.block, squares
             _to_own(mailbox_for(team, number, spare), own_squares)
-        n_empty = 0
-        for slot in range(k):
-            n_empty += update.masses[slot] <= 0
-        return n_empty, 0, 0, 0, 0, 0, 0.0
+        return count_empty(update.sums), 0, 0, 0, 0, 0, 0.0
 
     return fit
 

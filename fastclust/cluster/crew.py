@@ -11,6 +11,7 @@ from fastclust._runtime.team import Seat, cancel, new_team
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.grouping import group_orders
 from fastclust.cluster.lloyd import lloyd
+from fastclust.cluster.moving import LEAST_SHIFT
 from fastclust.cluster.plan import Plan
 from fastclust.cluster.relocation import farthest_of, fill_empty
 from fastclust.cluster.sampling import new_urn
@@ -30,6 +31,7 @@ from fastclust.cluster.state import (
     new_member,
     new_state,
 )
+from fastclust.cluster.sums import count_empty
 
 
 class Crew:
@@ -84,7 +86,7 @@ class Crew:
         while iteration > 0:
             exact = self.centers.exact[:, : rows.matrix.n_columns]
             squares = own_squares(rows.matrix, exact, slots, len(self.members))
-            far = farthest_of(squares, int(np.count_nonzero(self.update.masses <= 0)), rows.weights)
+            far = farthest_of(squares, count_empty(self.update.sums), rows.weights)
             moves = np.empty((3, len(exact)), np.int32)
             filled = fill_empty(rows, self.centers, self.update, (far, slots, squares), moves)
             restart, iteration = self._lloyd(batch, Resume(restart, iteration, stop=not filled))
@@ -99,8 +101,10 @@ class Crew:
             endless = self._new_batch(centers[None].copy(), sys.maxsize, -np.inf)
             self._stepped = endless._replace(pause=True)
         else:
-            self.update.targets[:, : centers.shape[1]] = centers[self.centers.numbers]
-            self.update.shifts[:] = np.inf
+            moved, exact = centers[self.centers.numbers], self.centers.exact[:, : centers.shape[1]]
+            with np.errstate(over="ignore"):
+                squares = np.square((moved - exact) * self.rows.matrix.scale).sum(axis=1)
+            exact[:], self.update.shifts[:] = moved, np.maximum(squares, LEAST_SHIFT)
         self._lloyd(self._stepped, Resume(iteration=0 if first else 1, stop=last))
         return float(self._stepped.inertia[0]) if last else 0.0
 

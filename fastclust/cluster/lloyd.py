@@ -1,22 +1,24 @@
-"""The Lloyd loop: move the centres, assign the rows, aim at the means."""
+"""The Lloyd loop: place the centres, assign the rows, move the centres to the means."""
 
 import numpy as np
 
 from fastclust._runtime.jit import inline
 from fastclust._runtime.launch import leading
 from fastclust._runtime.mailbox import run_stage
+from fastclust._runtime.team import cancelled
 from fastclust.cluster.rules import finished
 from fastclust.cluster.stages import (
-    AIM,
     ASSIGN,
     BEGIN,
     KEEP_LABELS,
     MOVE,
+    PLACE,
     RECORD,
     SUM_INERTIA,
     work,
 )
 from fastclust.cluster.state import ITERATION, RESTART, Batch, Best, Member, Resume, Rows, State
+from fastclust.cluster.sums import count_empty
 
 
 @inline
@@ -40,24 +42,20 @@ def lloyd(
 ) -> None:
     """Run a batch from `resume`.
 
-    If a cluster falls empty, the member's `tally` gets the restart and iteration, for the caller
-    to fill it and resume. Otherwise the iteration is 0.
+    If a cluster falls empty, the member's `tally` gets the restart and the next iteration, for the
+    caller to move the centres and resume. Otherwise the iteration is 0.
     """
     (_, _, update, best), (restart, iteration, stop) = state, resume
-    resumed, member.tally[ITERATION] = iteration > 0, 0
+    member.tally[ITERATION] = 0
     while restart < batch.inertia.size:
         if iteration == 0:
             run_stage(mailbox, (BEGIN, restart, 0))
-        shift, lightest = 0.0, np.inf
+        shift = 0.0
         for slot in range(update.shifts.size):
-            shift, lightest = shift + update.shifts[slot], min(lightest, update.masses[slot])
-        if iteration > 0 and (lightest <= 0 or batch.pause) and not resumed:
-            member.tally[RESTART], member.tally[ITERATION] = restart, iteration
-            return
-        last = stop or finished(iteration, batch.max_iter, shift, batch.threshold)
-        resumed = stop = False
+            shift += update.shifts[slot]
+        last, stop = stop or finished(iteration, batch.max_iter, shift, batch.threshold), False
 
-        if not run_stage(mailbox, (MOVE, int(last), 0)):
+        if not run_stage(mailbox, (PLACE, int(last), 0)):
             return
         if shift > 0 or rows.single:
             run_stage(mailbox, (ASSIGN, int(iteration == 0), int(last)))
@@ -65,5 +63,11 @@ def lloyd(
             batch.inertia[restart], batch.n_iter[restart] = _finish(mailbox, best), iteration
             run_stage(mailbox, (RECORD, restart, 0))
             restart, iteration = restart + 1, 0
-        elif run_stage(mailbox, (AIM, 0, 0)):
+        elif cancelled(member.team):
+            return
+        elif batch.pause or count_empty(update.sums):
+            member.tally[RESTART], member.tally[ITERATION] = restart, iteration + 1
+            return
+        else:
+            run_stage(mailbox, (MOVE, 0, 0))
             iteration += 1

@@ -16,6 +16,7 @@ from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Dense
+from fastclust.cluster.narrowing import narrow, widen
 from fastclust.cluster.packing import pack_rows
 from fastclust.cluster.spans import Span, Tally
 from fastclust.cluster.state import Rows
@@ -58,6 +59,7 @@ class Problem:
     """
 
     _packed: Packed | None = None
+    _scale: float | None = None  # of the rows, if only some columns have been packed
 
     def __init__(
         self,
@@ -116,7 +118,8 @@ class Problem:
         return np.ldexp(scaled, self.weight_exponent) if scaled.size else None
 
     def true_inertia(self, scaled: Any) -> Any:
-        return true_inertia(scaled, self.rows.matrix.scale, self.weight_exponent, self.metric)
+        scale = self._scale or self.rows.matrix.scale
+        return true_inertia(scaled, scale, self.weight_exponent, self.metric)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """The rows with these indices, dense."""
@@ -155,8 +158,21 @@ class Problem:
     ) -> Span:
         """Share restarts among crews, in batches.
 
-        `init` is a seeding method, or their starts, which the results overwrite.
+        `init` is a seeding method, or their starts, which the results may overwrite.
         """
+        if not (narrowed := narrow(self.matrix, k, init)):
+            return self._run_span(k, init, seed, restarts, advance)
+        (matrix, kept), part = narrowed, object.__new__(Problem)
+        tol = self.tol * kept.size / self.n_columns  # It is a share of the columns' mean variance.
+        vars(part).update(vars(self), matrix=matrix, n_columns=kept.size, tol=tol, _packed=None)
+        starts = init if isinstance(init, str) else init.take(kept, axis=2)
+        span = part._run_span(k, starts, seed, restarts, advance)
+        self._scale = part.rows.matrix.scale
+        return span._replace(centers=widen(span.centers, kept, self.n_columns))
+
+    def _run_span(
+        self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]
+    ) -> Span:
         (rows, shape, grid, variance), count = self.packed, len(restarts)
         strategy = plan.for_fit(shape, k, count, self.n_threads)
         crews = [Crew(rows, grid, k, strategy, many=count > 1) for _ in range(strategy.n_teams)]

@@ -2,23 +2,12 @@
 
 import numpy as np
 
-from fastclust._runtime.jit import inline, kernel
+from fastclust._runtime.jit import kernel
 from fastclust.cluster.matrix import NO_WEIGHTS, squared_norm
+from fastclust.cluster.moving import move_center
 from fastclust.cluster.screens import Centers
-from fastclust.cluster.stages import aim
 from fastclust.cluster.state import Rows, Update
-from fastclust.cluster.sums import move_rows
-
-
-@inline
-def _aim_all(rows: Rows, centers: Centers, update: Update) -> None:
-    """Retarget every cluster whose sum has changed."""
-    for slot in range(centers.exact.shape[0]):
-        if update.sums.changed[0, slot]:
-            aim(rows, centers, update, slot)
-
-
-aim_all = kernel(_aim_all)
+from fastclust.cluster.sums import collect, mass_of, move_rows, rows_in
 
 
 def farthest_of(squares: np.ndarray, count: int, weights: np.ndarray = NO_WEIGHTS) -> np.ndarray:
@@ -32,32 +21,37 @@ def farthest_of(squares: np.ndarray, count: int, weights: np.ndarray = NO_WEIGHT
 def fill_empty(
     rows: Rows, centers: Centers, update: Update, far: tuple[np.ndarray, ...], moves: np.ndarray
 ) -> bool:
-    """Aim as if some rows lay in the empty clusters. `moves` is (3, clusters) int32 of scratch.
+    """Move the centres as if some rows lay in the empty clusters.
 
-    `far` holds those rows, then every row's slot and its square to that centre. Returns False if
-    all sit on their centres, to within rounding, so that the run should end.
+    `far` holds those rows, then every row's slot and its square to that centre. `moves` is
+    (3, clusters) int32 of scratch. Returns False if none is off its centre by more than rounding,
+    so that the run should end.
     """
     (farthest, slots, squares), (k, width) = far, centers.exact.shape
+    sums, d = update.sums, rows.matrix.n_columns
     for slot in range(k):
         moves[1, centers.numbers[slot]] = slot
-    n_empty, heaviest = 0, moves[1, 0]
+    n_empty, heaviest, most = 0, 0, -1.0
     for number in range(k):
         slot = moves[1, n_empty] = moves[1, number]
-        n_empty += update.masses[slot] <= 0
-        heaviest = slot if update.masses[slot] > update.masses[heaviest] else heaviest
+        collect(sums, slot)
+        n_empty += rows_in(sums, slot)[0] == 0
+        mass = mass_of(sums, slot, d)
+        heaviest, most = slot if mass > most else heaviest, max(mass, most)
     count, unit = 0, rows.matrix.scale * 2.0**-51
     for i in range(farthest.size):
         row = farthest[i]
-        if squares[row] > squared_norm(centers.exact, slots[row], rows.matrix.n_columns, unit):
+        if squares[row] > squared_norm(centers.exact, slots[row], d, unit):
             moves[0, count], moves[2, count] = row, slots[row]
             count += 1
-    move_rows(rows.matrix, rows.weights, update.sums, 0, moves, count)
-    _aim_all(rows, centers, update)
+    move_rows(rows.matrix, rows.weights, sums, 0, moves, count)
+    for slot in range(k):
+        move_center(rows, centers.exact, update, slot)
     for i in range(count):
         moves[1, i], moves[2, i] = moves[2, i], moves[1, i]
-    move_rows(rows.matrix, rows.weights, update.sums, 0, moves, count)
+    move_rows(rows.matrix, rows.weights, sums, 0, moves, count)
     for i in range(0 if count else n_empty):
         update.shifts[moves[1, i]] = np.inf
         for column in range(width):
-            update.targets[moves[1, i], column] = update.targets[heaviest, column]
+            centers.exact[moves[1, i], column] = centers.exact[heaviest, column]
     return count > 0

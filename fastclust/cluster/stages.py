@@ -7,8 +7,8 @@ from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import claims, stage_of, ticks
 from fastclust.cluster.bounds import Bounds, forget, loosen, note_drifts
-from fastclust.cluster.margins import HUGE
-from fastclust.cluster.matrix import LANES, distance_in_parts, squared_norm, weight_of
+from fastclust.cluster.matrix import LANES, distance_in_parts, weight_of
+from fastclust.cluster.moving import drift_of, move_center, round_center
 from fastclust.cluster.screens import Centers, place
 from fastclust.cluster.state import (
     ASSIGNMENT,
@@ -24,45 +24,27 @@ from fastclust.cluster.state import (
     State,
     Update,
 )
-from fastclust.cluster.sums import (
-    Sums,
-    add_together,
-    clear,
-    collect,
-    mass_of,
-    move_rows,
-    write_mean,
-)
+from fastclust.cluster.sums import Sums, add_together, clear, move_rows
 from fastclust.cluster.sweep import sweep
 
-BEGIN, MOVE, ASSIGN, AIM, RECORD, SUM_INERTIA, KEEP_LABELS = range(7)
+BEGIN, PLACE, ASSIGN, MOVE, RECORD, SUM_INERTIA, KEEP_LABELS = range(7)
 _VALUES_IN_CLAIM = 8192
 _FEW_CLUSTERS = 10
 
 
 @subroutine
-def _move_centers(
+def _place_centers(
     rows: Rows, centers: Centers, bounds: Bounds, update: Update, member: Member, last: bool
 ) -> None:
-    """Move the centres to their targets, and note their drift."""
-    width, rounding = centers.exact.shape[1], last and rows.single
+    """Pack the centres that moved, and note their drift."""
+    rounding = last and rows.single
     for panel in claims(member.team, member.number, centers.panels.shape[0]):
         for slot in range(panel * WIDTH, min((panel + 1) * WIDTH, centers.exact.shape[0])):
-            drift = 0.0
+            bounds.drifts[slot] = 0
             if update.shifts[slot] > 0 or rounding:
-                squares = simd.splat(0.0, LANES)
-                for column in range(0, rows.matrix.n_columns, LANES):
-                    at, count = slot * width + column, rows.matrix.n_columns - column
-                    target = simd.load_first(update.targets, at, count, LANES)
-                    if rounding:
-                        target = simd.convert(simd.convert(target, np.float32), np.float64)
-                    step = target - simd.load_first(centers.exact, at, count, LANES)
-                    step *= rows.screen.frame.scale
-                    squares = simd.fma(step, step, squares)
-                    simd.store(centers.exact, at, target)
+                rounded_by = round_center(rows, centers.exact, slot) if rounding else 0.0
+                bounds.drifts[slot] = drift_of(rows, update.shifts[slot], rounded_by)
                 place(rows.screen, centers, slot, member.scratch.buffer)
-                drift = min(np.sqrt(simd.total(squares)) * (1 + 2.0**-20), HUGE)
-            bounds.drifts[slot] = drift
 
 
 @inline
@@ -136,29 +118,6 @@ def _assign_rows(
         member.tally[UPDATE] += ticks() - swept
 
 
-@subroutine
-def aim(rows: Rows, centers: Centers, update: Update, slot: int) -> None:
-    """Set a centre's target to its cluster's mean. One with no mean stays where it is."""
-    d, targets, shift = rows.matrix.n_columns, update.targets, 0.0
-    if collect(update.sums, slot):
-        mass = update.masses[slot] = mass_of(update.sums, slot, d)
-        if mass > 0:
-            write_mean(update.sums, slot, mass, targets)
-        length = np.sqrt(squared_norm(targets, slot, d, 1.0)) if rows.spherical else 1.0
-        squares = simd.splat(0.0, LANES)
-        for column in range(0, d, LANES):
-            at = slot * targets.shape[1] + column
-            center = simd.load_first(centers.exact, at, d - column, LANES)
-            target = center
-            if mass > 0 and length > 0:
-                target = simd.load_first(targets, at, d - column, LANES) * (1 / length)
-            simd.store(targets, at, target)
-            step = (target - center) * rows.matrix.scale
-            squares += step * step
-        shift = simd.total(squares)
-    update.shifts[slot] = shift
-
-
 @inline
 def _begin(centers: Centers, update: Update, batch: Batch, restart: int, slot: int) -> None:
     k, d = batch.centers.shape[1:]
@@ -166,8 +125,8 @@ def _begin(centers: Centers, update: Update, batch: Batch, restart: int, slot: i
     for column in range(0, d, LANES):
         at = (restart * k + index) * d + column
         start = simd.convert(simd.load_first(batch.centers, at, d - column, LANES), np.float64)
-        simd.store(update.targets, slot * update.targets.shape[1] + column, start)
-    update.shifts[slot], update.masses[slot] = np.inf, 0
+        simd.store(centers.exact, slot * centers.exact.shape[1] + column, start)
+    update.shifts[slot] = np.inf
     clear(update.sums, slot)
 
 
@@ -215,24 +174,21 @@ def work(member: Member, rows: Rows, state: State, batch: Batch, _resume: Resume
         _assign_rows(rows, centers, bounds, update.sums, member, (first != 0, second != 0))
         return
     began, k, n_rows = ticks(), centers.exact.shape[0], rows.matrix.n_rows
-    if kind == MOVE:
-        _move_centers(rows, centers, bounds, update, member, first != 0)
+    if kind == PLACE:
+        _place_centers(rows, centers, bounds, update, member, first != 0)
     elif kind < SUM_INERTIA:
         grain = min(WIDTH, 1 + _VALUES_IN_CLAIM // rows.matrix.n_columns)
         for part in claims(member.team, member.number, (k + grain - 1) // grain):
             for slot in range(part * grain, min((part + 1) * grain, k)):
-                if kind == AIM:
-                    aim(rows, centers, update, slot)
+                if kind == MOVE:
+                    move_center(rows, centers.exact, update, slot)
                 elif kind == BEGIN:
                     _begin(centers, update, batch, first, slot)
                 else:
                     _record(centers, batch, first, slot)
     else:
         for block in claims(member.team, member.number, best.partials.size - 1):
-            start, stop = (
-                block * INERTIA_BLOCK,
-                min((block + 1) * INERTIA_BLOCK, n_rows),
-            )
+            start, stop = block * INERTIA_BLOCK, min((block + 1) * INERTIA_BLOCK, n_rows)
             if kind == SUM_INERTIA:
                 best.partials[block] = _sum_distances(
                     rows, centers.exact, bounds.slots, start, stop

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust._runtime.arena import Arena, empty, zeros
+from fastclust._runtime.arena import Arena, empty
 from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat
@@ -33,12 +33,10 @@ class Rows(NamedTuple):
 
 
 class Update(NamedTuple):
-    """Where the centres go next."""
+    """What moves the centres."""
 
     sums: Sums
-    targets: np.ndarray  # like Centers.exact
-    shifts: np.ndarray  # each centre's squared distance from its target
-    masses: np.ndarray
+    shifts: np.ndarray  # the square of each centre's last move; 0 only if it stayed where it was
 
 
 class Member(NamedTuple):
@@ -60,11 +58,11 @@ class Batch(NamedTuple):
     n_iter: np.ndarray
     max_iter: int
     threshold: float
-    pause: bool  # return after every update, for the caller to add other blocks' sums
+    pause: bool  # return before every update, for the caller to add other blocks' sums
 
 
 class Resume(NamedTuple):
-    """Where in a batch to go on. Past iteration 0, the targets are already set."""
+    """Where in a batch to go on. Past iteration 0, the centres have already moved."""
 
     restart: int = 0
     iteration: int = 0
@@ -89,12 +87,8 @@ def new_state(
     """Given no room for `labels`, as suits one restart, they take the place of the slots."""
     n_rows, centers = rows.matrix.n_rows, new_centers(rows.screen, k, arena)
     bounds = new_bounds(n_rows, centers, plan.group_bits, arena)
-    update = Update(
-        new_sums(grid, k, plan.team_size, plan.locked, arena),
-        zeros(centers.exact.shape, np.float64, arena),
-        empty((k,), np.float64, arena),
-        empty((k,), np.float64, arena),
-    )
+    sums = new_sums(grid, k, plan.team_size, plan.locked, arena)
+    update = Update(sums, empty((k,), np.float64, arena))
     partials = empty((-(-n_rows // INERTIA_BLOCK) + 1,), np.float64, arena)
     if arena.fresh:
         partials[-1] = np.inf

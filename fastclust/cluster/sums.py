@@ -42,6 +42,9 @@ class Sums(NamedTuple):
 
     limbs: np.ndarray  # (parts, clusters, limbs, padded columns) int64
     changed: np.ndarray  # (parts, at least clusters)
+    counts: (
+        np.ndarray
+    )  # likewise: rows with weight that came, less those that went; never collected
     grid: np.ndarray  # (limbs, padded columns): added to a value, it ends in that value's limb
     locks: np.ndarray  # empty unless the part is shared
 
@@ -95,6 +98,7 @@ def new_sums(
     return Sums(
         aligned((n_parts, n_clusters, grid.shape[0], grid.shape[1]), np.int64, arena),
         zeros((n_parts, n_clusters + 64), np.bool_, arena),
+        zeros((n_parts, n_clusters + 16), np.int64, arena),
         grid,
         zeros((n_clusters * locked,), np.int64, arena),
     )
@@ -164,6 +168,12 @@ _move = by_kind({Dense: _move_dense, Sparse: _move_sparse})
 
 
 @inline
+def _note(sums: Sums, place: tuple[int, int], n_rows: int) -> None:
+    sums.changed[place] = True
+    sums.counts[place] += n_rows
+
+
+@inline
 def _lock_both(locks: np.ndarray, low: int, high: int) -> None:
     if 0 <= low < high:
         lock(locks, low)
@@ -186,14 +196,15 @@ def move_rows(
     for i in range(count):
         prefetch_ahead(matrix, moves[0], i, count, ahead)
         row, joined, left = moves[0, i], moves[1, i], moves[2, i]
+        weight = weight_of(weights, row)
         if sums.locks.size:
             _lock_both(sums.locks, min(joined, left), max(joined, left))
-        _move(matrix, (np.int64(row),), (), weight_of(weights, row), sums, (part, joined, left))
+        _move(matrix, (np.int64(row),), (), weight, sums, (part, joined, left))
+        _note(sums, (part, joined), int(weight > 0))
+        if left >= 0:
+            _note(sums, (part, left), -int(weight > 0))
         if sums.locks.size:
             _unlock_both(sums.locks, joined, left)
-        sums.changed[part, joined] = True
-        if left >= 0:
-            sums.changed[part, left] = True
 
 
 @subroutine
@@ -204,26 +215,43 @@ def add_together(matrix: Matrix, sums: Sums, place: tuple[int, int], rows: Any, 
         now = simd.load_each(rows, first, _TOGETHER)
         later = simd.load_each(rows, min(first + ahead, count - _TOGETHER), _TOGETHER)
         _move(matrix, now, later, 1.0, sums, (place[0], place[1], -1))
-        sums.changed[place] = True
+        _note(sums, place, _TOGETHER)
     return whole
 
 
 @inline
 def clear(sums: Sums, slot: int) -> None:
     """Empty a cluster's total. The other parts are emptied as they are collected."""
+    for part in range(len(sums.counts)):
+        sums.counts[part, slot] = 0
     for at in range(_start_of(sums, 0, slot), _start_of(sums, 0, slot + 1), LANES):
         simd.store(sums.limbs, at, simd.splat(np.int64(0), LANES))
 
 
+@inline
+def rows_in(sums: Sums, slot: int) -> Any:
+    """How many rows with weight lie in each of `LANES` clusters, from `slot` on."""
+    total = simd.splat(0, LANES)
+    for part in range(len(sums.counts)):
+        total += simd.load(sums.counts, part * sums.counts.shape[1] + slot, LANES)
+    return total
+
+
+@shared
+def count_empty(sums: Sums) -> int:
+    n_empty = k = sums.limbs.shape[1]
+    for slot in range(0, k, LANES):
+        n_empty -= simd.count_bits(simd.bits(rows_in(sums, slot) > 0))
+    return n_empty
+
+
 @subroutine
-def collect(sums: Sums, slot: int) -> bool:
-    """Move every part's changes to a cluster into its total. False if there were none."""
-    changed = sums.changed[0, slot]
-    sums.changed[0, slot] = False
+def collect(sums: Sums, slot: int) -> None:
+    """Move every part's changes to a cluster into its total, and mark that as changed."""
     total = _start_of(sums, 0, slot)
     for part in range(1, sums.limbs.shape[0]):
         if sums.changed[part, slot]:
-            changed, sums.changed[part, slot] = True, False
+            sums.changed[0, slot], sums.changed[part, slot] = True, False
             source = _start_of(sums, part, slot)
             for at in range(0, sums.grid.size, LANES):
                 change = simd.load(sums.limbs, source + at, LANES)
@@ -231,7 +259,6 @@ def collect(sums: Sums, slot: int) -> bool:
                     sums.limbs, total + at, simd.load(sums.limbs, total + at, LANES) + change
                 )
                 simd.store(sums.limbs, source + at, simd.splat(np.int64(0), LANES))
-    return changed
 
 
 @inline
@@ -255,10 +282,9 @@ def mass_of(sums: Sums, slot: int, n_columns: int) -> float:
 
 
 @inline
-def write_mean(sums: Sums, slot: int, mass: float, means: np.ndarray) -> None:
-    """Divide a total by its mass, with a correction that makes the mean of equal rows exact."""
-    for column in range(0, sums.grid.shape[1], LANES):
-        high, low = _total(sums, slot, column)
-        mean = (high + low) * (1 / mass)
-        remainder = simd.exact_fma(mean, -mass, high) + low
-        simd.store(means, slot * means.shape[1] + column, simd.exact_fma(remainder, 1 / mass, mean))
+def mean_of(sums: Sums, slot: int, column: int, mass: float) -> Any:
+    """A vector of totals over their mass, corrected so that the mean of equal rows is exact."""
+    high, low = _total(sums, slot, column)
+    mean = (high + low) * (1 / mass)
+    remainder = simd.exact_fma(mean, -mass, high) + low
+    return simd.exact_fma(remainder, 1 / mass, mean)

@@ -62,6 +62,28 @@ def test_sparse_rows_give_the_dense_result(seed):
     np.testing.assert_allclose(distances(rows, start) ** 2, naive.squares(X, start), rtol=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore:Number of distinct")
+@pytest.mark.parametrize("seed", range(10))
+def test_sparse_centres_whose_rows_change_but_whose_means_do_not(seed):
+    rng = np.random.default_rng(seed)
+    X = (rng.random((12, 5)) * (rng.random((12, 5)) < 0.6))[rng.integers(12, size=300)]
+    start = X[:10] + 9 * (rng.random((10, 1)) < 0.4)
+    result = fc.kmeans(sparse.csr_array(X), 10, init=start, tol=0)
+    assert result.inertia == pytest.approx(naive.squares(X, result.centers).min(axis=1).sum())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_unused_sparse_columns_change_nothing(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(300, 900)) * (rng.random((300, 900)) < 0.3) * (rng.random(900) < 0.03)
+    start = X[:9] + (rng.random((9, 900)) < 0.01 * (seed % 2))
+    options = {"init": start, "tol": [0, 1, 10][seed % 3]}
+    assert_same_fit(fc.kmeans(sparse.csr_array(X), 9, **options), KMeans(9, **options).fit(X))
+    seeded = fc.kmeans(sparse.csr_array(X * 1e100), 9, n_init=3, random_state=0)
+    assert seeded.restarts.centers.shape == (3, 9, 900)
+    assert seeded.inertia == pytest.approx(naive.squares(X * 1e100, seeded.centers).min(1).sum())
+
+
 def test_sparse_rows_are_not_densified():
     X = sparse.random_array((20_000, 200_000), density=2e-5, format="csr", rng=0)
     result = fc.kmeans(X, 3, random_state=0, max_iter=3)

@@ -44,7 +44,7 @@ class Step(NamedTuple):
 
     sums: Any  # as in `Sums.limbs`; 0 after the last sweep
     inertia: float  # 0 until then
-    used: Any
+    counts: Any  # of each cluster's rows with weight; after the last sweep, above 0 if it has any
     tally: np.ndarray  # a `Tally`
 
 
@@ -99,8 +99,9 @@ class Block:
             if last:
                 return Step(0, inertia, crew.best.used.astype(int), np.array(crew.take_tally()))
             self._running = run, crew
-            sums = crew.update.sums.limbs[0, np.argsort(crew.centers.numbers)]
-            return Step(sums, 0.0, 0, np.array(crew.take_tally()))
+            sums, slots = crew.update.sums, np.argsort(crew.centers.numbers)
+            limbs, counts = sums.limbs.sum(axis=0)[slots], sums.counts.sum(axis=0)[slots]
+            return Step(limbs, 0.0, counts, np.array(crew.take_tally()))
 
     def _new_crew(self, terms: Terms, n_clusters: int) -> Crew:
         matrix, screen, _ = self._packed

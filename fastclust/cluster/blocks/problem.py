@@ -14,13 +14,14 @@ from fastclust.cluster.blocks.block import Block, Step, Summary, Terms
 from fastclust.cluster.blocks.seeding import seed_blocks
 from fastclust.cluster.blocks.source import Source
 from fastclust.cluster.checks import check_starts, weight_exponent
-from fastclust.cluster.matrix import Dense
+from fastclust.cluster.matrix import Dense, new_exact
+from fastclust.cluster.moving import move_centers
 from fastclust.cluster.problem import Run, true_inertia
-from fastclust.cluster.relocation import aim_all, farthest_of, fill_empty
+from fastclust.cluster.relocation import farthest_of, fill_empty
 from fastclust.cluster.screens import Centers
 from fastclust.cluster.spans import Span, Tally, join_spans
 from fastclust.cluster.state import Rows, Update
-from fastclust.cluster.sums import grid_for, new_sums
+from fastclust.cluster.sums import count_empty, grid_for, new_sums
 
 #: Up to this many rows, empty clusters get the very rows that they would in memory. Beyond it they
 #: get the same farthest rows, perhaps in another order.
@@ -99,18 +100,22 @@ class BlockProblem:
     def _run(self, start: np.ndarray, seeding: float) -> Span:
         (k, d), terms, run, began = start.shape, self._terms, uuid.uuid4().int, time.perf_counter()
         sums = new_sums(terms.grid, k, 1, False)
-        update = Update(sums, np.zeros((k, terms.grid.shape[1])), np.empty(k), np.empty(k))
-        update.targets[:, :d] = start
+        update = Update(sums, np.empty(k))
+        centers = Centers(new_exact(k, d, False), np.arange(k), *[np.empty(0)] * 4)
+        centers.exact[:, :d] = start
         n_iter, last, counts = 0, False, []
         while True:
-            centers = Centers(update.targets.copy(), np.arange(k), *[np.empty(0)] * 3)
-            step = self.source.ask(Block.step, terms, run, centers.exact[:, :d], last, combine=_add)
+            sent = centers.exact[:, :d].copy()
+            step = self.source.ask(Block.step, terms, run, sent, last, combine=_add)
             counts.append(step.tally)
             if last:
                 break
-            sums.limbs[0], sums.changed[:] = step.sums, True
-            aim_all(self._rows(np.empty((0, d)), np.empty(0)), centers, update)
-            stuck = update.masses.min() <= 0 and not self._fill_empty(centers, update)
+            sums.limbs[0], sums.counts[0, :k], sums.changed[:] = step.sums, step.counts, True
+            stuck = False
+            if count_empty(sums):
+                stuck = not self._fill_empty(centers, update)
+            else:
+                move_centers(self._rows(np.empty((0, d)), np.empty(0)), centers.exact, update)
             n_iter += 1
             last = stuck or rules.finished(
                 n_iter, self.max_iter, update.shifts.sum(), self._threshold
@@ -126,7 +131,7 @@ class BlockProblem:
             np.array([step.inertia]),
             np.array([n_iter]),
             None,
-            int(np.count_nonzero(step.used)),
+            int(np.count_nonzero(step.counts)),
             tally,
         )
 
@@ -136,12 +141,12 @@ class BlockProblem:
         return Rows(matrix, None, weights, self.metric == "cosine", False)  # type: ignore[arg-type]
 
     def _fill_empty(self, centers: Centers, update: Update) -> bool:
-        count = int(np.count_nonzero(update.masses <= 0))
+        count = count_empty(update.sums)
         asked = self.n_rows if self.n_rows <= _ROWS_TO_RANK_WHOLE else count
         numbers, slots, squares = self.source.ask(
             Block.farthest,
             self._terms.scale,
-            centers.exact[:, : self.n_columns],
+            centers.exact[:, : self.n_columns].copy(),
             asked,
             combine=_concatenate,
         )

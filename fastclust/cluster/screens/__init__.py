@@ -90,13 +90,15 @@ def words_of(screen: Screen) -> int:
 @inline
 def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers:
     """Room for centres. The slots that pad the last panel are infinitely far away."""
-    n_panels = -(-n_clusters // WIDTH)
+    n_panels, d = -(-n_clusters // WIDTH), screen.frame.n_columns
+    sparse = is_kind(screen, Scattered)
     centers = Centers(
-        new_exact(n_clusters, screen.frame.n_columns, is_kind(screen, Scattered), arena),
+        new_exact(n_clusters, d, sparse, arena),
         empty((n_clusters,), np.int64, arena),
         aligned((n_panels, words_of(screen), WIDTH), np.float32, arena),
         zeros((n_panels * WIDTH,), np.float32, arena),
         zeros((n_panels * WIDTH,), np.float32, arena),
+        zeros((n_clusters * sparse, -(-d // WIDTH)), np.uint16, arena),
     )
     centers.norms[n_clusters:] = np.inf
     return centers

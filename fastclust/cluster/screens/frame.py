@@ -46,6 +46,7 @@ class Centers(NamedTuple):
     panels: np.ndarray  # (panels, words, WIDTH) float32, whose bits `Integer` reads as int32
     sizes: np.ndarray
     norms: np.ndarray
+    filled: np.ndarray  # for `Scattered`, a bit for each value that is not 0 in its panel
 
 
 @inline

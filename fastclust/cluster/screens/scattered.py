@@ -16,8 +16,8 @@ from fastclust.cluster.screens.frame import (
     Centers,
     Frame,
     new_frame,
-    place_floats,
     product_errors,
+    reframe,
     summed_norms,
 )
 from fastclust.cluster.screens.integer import sizes_of as sizes_of
@@ -67,7 +67,17 @@ def from_row(screen: Scattered, matrix: Sparse, row: int) -> Scattered:
 
 
 def place(screen: Scattered, centers: Centers, slot: int, buffer: np.ndarray) -> None:
-    d, clipped = screen.frame.n_columns, place_floats(screen.frame, centers, slot, buffer)
+    """Each value lies on a cache line of its own, so zeros that stay zeros are not written."""
+    frame, d = screen.frame, screen.frame.n_columns
+    span = slot * centers.exact.shape[1], d
+    clipped = simd.total(reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0))
+    for first in range(0, d, WIDTH):
+        filled = simd.bits(simd.load_first(buffer, first, d - first) != 0)
+        lanes = filled | centers.filled[slot, first // WIDTH]
+        centers.filled[slot, first // WIDTH] = filled
+        while lanes:
+            column, lanes = first + simd.lowest_bit(lanes), lanes & (lanes - 1)
+            centers.panels[slot // WIDTH, column, slot % WIDTH] = buffer[column]
     summarise_center(centers.exact, slot, d, screen.exact_scale)
     norm = centers.exact[slot, d] * (screen.frame.scale / screen.exact_scale) ** 2
     centers.norms[slot] = norm if norm < CLIP**2 else clipped
