@@ -44,6 +44,17 @@ def new_arena(memory: np.ndarray, fresh: bool) -> Arena:
     return Arena(memory, fresh)
 
 
+@inline
+def mark(arena: Arena) -> int:
+    return arena.memory[0]
+
+
+@inline
+def release(arena: Arena, marked: int) -> None:
+    """Give back every array that was cut since `mark`."""
+    arena.memory[0] = marked
+
+
 def empty(shape: tuple[int, ...], dtype: Any, _arena: Arena) -> np.ndarray:
     return np.empty(shape, dtype)
 

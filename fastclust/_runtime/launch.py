@@ -11,6 +11,7 @@ from fastclust._runtime.arena import Full, new_memory
 from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.linking import Unlinked
 from fastclust._runtime.mailbox import (
+    HELD,
     MOMENT,
     NEEDS_SERVER,
     new_mailbox,
@@ -56,7 +57,7 @@ def _team_kernel(work: Work, lead: Any, source: Work) -> Work:
             lead(mailbox, *arguments)
             dismiss(arguments[0].team)
 
-    def at_once(mailbox: np.ndarray, *arguments: Any) -> None:
+    def in_one_stage(mailbox: np.ndarray, *arguments: Any) -> None:
         write(mailbox, arguments[0].team, arguments)
         if arguments[0].number:
             post(mailbox)
@@ -64,7 +65,7 @@ def _team_kernel(work: Work, lead: Any, source: Work) -> Work:
             run_stage(mailbox, (0, 0, 0))
             dismiss(arguments[0].team)
 
-    call = in_stages if lead else at_once
+    call = in_stages if lead else in_one_stage
     call.__qualname__ = source.__qualname__
     return kernel(call, source)
 
@@ -89,6 +90,7 @@ class _Follower:
 
 
 _free: list[_Follower] = []
+_retired: list[_Follower] = []  # An interrupted driver may still write to their mailboxes.
 _memories: list[np.ndarray] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_free.clear)
@@ -109,6 +111,13 @@ def _enlist(team: np.ndarray, taken: list[_Follower], cycles: float) -> _Followe
             return follower
         if cycles <= PATIENCE:
             return None
+
+
+def _release(taken: list[_Follower], to: list[_Follower]) -> None:
+    while taken:
+        follower = taken.pop()
+        follower.mailbox[HELD] = 0
+        to.append(follower)
 
 
 def _lead(function: Callable[..., Any], arguments: Any, team: np.ndarray, cycles: float) -> Any:
@@ -138,7 +147,7 @@ def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
         dismiss(team)
         raise
     finally:
-        _free.extend(reversed(taken))
+        _release(taken, _free)
 
 
 def drive(attempt: Callable[..., T], *arguments: Any) -> T:
@@ -170,8 +179,10 @@ def run_driver(
             if follower := _enlist(team, taken, cycles):
                 team[address_of(number)] = follower.address
         return _lead(driver, (team, memory, *arguments), team, cycles)
-    except BaseException:
+    except BaseException as error:
         dismiss(team)
+        if cycles > PATIENCE and not isinstance(error, Unlinked | Full):
+            _release(taken, _retired)
         raise
     finally:
-        _free.extend(reversed(taken))
+        _release(taken, _free)

@@ -31,8 +31,10 @@ from fastclust._runtime.team import (
 
 #: About half a millisecond of waiting.
 MOMENT = 2000
+#: While a mailbox is `HELD` for a job, its server waits this many times as long for a post.
+_HELD_PATIENCE = 10_000
 _SIZE = 1024
-_JOB, _SERVED, NEEDS_SERVER, _POSTED_IN, _FUNCTION = range(5)
+_JOB, _SERVED, NEEDS_SERVER, HELD, _POSTED_IN, _FUNCTION = range(6)
 _TEAM, _ARGUMENTS = 8, 16  # where these longer fields begin
 _NONE, _POSTED, _TAKEN = range(3)
 _ENTRY = ir.FunctionType(cgutils.bool_t, [cgutils.voidptr_t])  # True if it raised
@@ -41,7 +43,7 @@ _COUNTERS = types.int64[::1]
 
 def new_mailbox() -> np.ndarray:
     mailbox = np.empty(_SIZE, np.int64)
-    mailbox[_JOB] = mailbox[_SERVED] = mailbox[NEEDS_SERVER] = 0
+    mailbox[_JOB] = mailbox[_SERVED] = mailbox[NEEDS_SERVER] = mailbox[HELD] = 0
     return mailbox
 
 
@@ -146,10 +148,12 @@ def serve(mailbox: np.ndarray, patience: int) -> None:
             spins = 0
         spins += 1
         wait(spins > IDLE)
-        if spins > patience:
+        held = read(mailbox, HELD)
+        if spins > patience * (_HELD_PATIENCE if held else 1):
             replace(mailbox, _SERVED, 1, 0)
-            # A team posted just before that has sent for no other server.
-            if read(mailbox, _JOB) != _POSTED or not replace(mailbox, _SERVED, 0, 1):
+            # A job that came just before that has sent for no other server.
+            wanted = read(mailbox, _JOB) == _POSTED or read(mailbox, HELD) > held
+            if not wanted or not replace(mailbox, _SERVED, 0, 1):
                 return
 
 
@@ -167,8 +171,10 @@ def _clear(mailbox: np.ndarray) -> bool:
 def withdraw(mailbox: np.ndarray) -> bool:
     """Clear the last post: take it back, or wait briefly for its follower. False if still out.
 
-    As after `post`, the mailbox may need a server, which thus wakes in time for the next post.
+    The mailbox is then `HELD` until the caller clears that. As after `post` it may need a server,
+    which is thus awake for the next post, even one that a driver makes much later.
     """
+    replace(mailbox, HELD, 0, 1)
     _summon(mailbox)
     return _clear(mailbox)
 

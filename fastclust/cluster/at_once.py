@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numba import boolean
 
-from fastclust._runtime.arena import Arena, copy_into, empty, new_arena, zeros
+from fastclust._runtime.arena import Arena, copy_into, empty, mark, new_arena, release, zeros
 from fastclust._runtime.jit import for_each_kind, inline
 from fastclust._runtime.launch import PATIENCE, drive, run_driver
 from fastclust._runtime.linking import linked
@@ -25,7 +25,7 @@ from fastclust.cluster.framing import try_frame
 from fastclust.cluster.grouping import group_orders
 from fastclust.cluster.lloyd import lloyd
 from fastclust.cluster.matrix import Dense
-from fastclust.cluster.packing import conclude, new_chunks, pack_and_survey, suits
+from fastclust.cluster.packing import conclude, new_chunks, pack_and_survey, packer_count, suits
 from fastclust.cluster.problem import Problem, inertia_exponent
 from fastclust.cluster.relocation import farthest_of, fill_empty
 from fastclust.cluster.results import KMeansResult, Profile, Restarts
@@ -42,6 +42,7 @@ from fastclust.cluster.state import (
     TALLY_SIZE,
     UPDATE,
     Batch,
+    Best,
     Resume,
     Rows,
     new_member,
@@ -62,10 +63,19 @@ _fill_empty = linked(fill_empty, boolean)
 
 
 @inline
+def _pack_all(team: np.ndarray, screen: Any, matrix: Dense, work: Any, arena: Arena) -> None:
+    (grain, chunks), marked = work, mark(arena)
+    for number in range(packer_count(chunks, size_of(team)) - 1, -1, -1):
+        own = Seat(team, number), screen, matrix, grain, chunks, new_buffer(screen, arena)
+        _pack(mailbox_for(team, number, arena), own)
+    release(arena, marked)
+
+
+@inline
 def _seed(
     team: np.ndarray, rows: Rows, method: int, seed: int, out: np.ndarray, arena: Arena
 ) -> None:
-    count, k, _ = out.shape
+    (count, k, _), marked = out.shape, mark(arena)
     urn = new_urn(rows.matrix.n_rows, rows.weights, arena)
     chosen = zeros((count, k), np.int64, arena)
     if method == _RANDOM:
@@ -78,12 +88,13 @@ def _seed(
     for restart in range(count):
         for index in range(k):
             copy_into(out[restart, index], rows.matrix.values[chosen[restart, index]])
+    release(arena, marked)
 
 
 @inline
-def _outcome(state: Any, batch: Batch, tallies: np.ndarray, exponent: int) -> Any:
+def _outcome(kept: Best, batch: Batch, tallies: np.ndarray, exponent: int) -> Any:
     """Give the inertias their true scale. Returns what the driver does."""
-    best, n_found, used = 0, 0, state[3].used
+    best, n_found, used = 0, 0, kept.used
     for restart in range(batch.inertia.size):
         best = restart if batch.inertia[restart] < batch.inertia[best] else best
     for restart in range(batch.inertia.size):
@@ -127,37 +138,36 @@ def _driver(kind: Any) -> Callable[..., Any]:
         matrix = Dense(values, n, values.shape[1], scale)
         screen = new_screen(kind, matrix, offset, scale, n, arena)
         grain, chunks = new_chunks(screen, matrix, arena)
-        tallies, kept = zeros((size_of(team), TALLY_SIZE), np.int64, arena), memory[0]
-        for number in range(max(min(size_of(team), len(chunks) // 2), 1) * arena.fresh - 1, -1, -1):
-            own = Seat(team, number), screen, matrix, grain, chunks, new_buffer(screen, spare)
-            _pack(mailbox_for(team, number, spare), own)
-        memory[0] = kept
+        tallies = zeros((size_of(team), TALLY_SIZE), np.int64, arena)
+        if arena.fresh:
+            _pack_all(team, screen, matrix, (grain, chunks), arena)
         matrix, survey, peak = conclude(screen, matrix, chunks, arena)
         if not suits(screen, scale, survey, peak):
             return _UNUSUAL, 0, 0, 0, 0, 0, 0.0
         rows = Rows(matrix, screen, weights, spherical, single)
 
         if method != _GIVEN and arena.fresh:
-            kept, began = memory[0], ticks()
-            _seed(team, rows, method, seed, centers, spare)
-            memory[0], tallies[0, SEEDING] = kept, ticks() - began
+            began = ticks()
+            _seed(team, rows, method, seed, centers, arena)
+            tallies[0, SEEDING] = ticks() - began
         grid = grid_for(survey, n, single, lightest, arena)
         state = new_state(rows, grid, k, strategy, labels, arena)
         orders = group_orders(centers, strategy.group_bits, screen.frame.scale, arena)
         batch = Batch(centers, orders, inertia, n_iter, max_iter, tol * survey.variance, False)
 
-        exact, slots, update, stop = state[0].exact, state[1].slots, state[2], False
+        (placed, bounds, update, best), stop = state, False
+        exact, slots = placed.exact, bounds.slots
         if not arena.fresh:
             moves = empty((3, k), np.int32, spare)
-            stop = not _fill_empty(rows, state[0], update, (farthest, slots, squares), moves)
+            stop = not _fill_empty(rows, placed, update, (farthest, slots, squares), moves)
         resume = Resume(tallies[0, RESTART], tallies[0, ITERATION], stop)
         for number in range(size_of(team) - 1, -1, -1):
             seat = Seat(team, number)
-            member = new_member(seat, rows, state[1], strategy.block, tallies[number], spare)
+            member = new_member(seat, rows, bounds, strategy.block, tallies[number], spare)
             _lloyd(mailbox_for(team, number, spare), (member, rows, state, batch, resume))
         if tallies[0, ITERATION] == 0:
             exponent = inertia_exponent(matrix.scale, weight_exponent, spherical)
-            return _outcome(state, batch, tallies, exponent)
+            return _outcome(best, batch, tallies, exponent)
 
         for number in range(size_of(team) - 1, -1, -1):
             own_squares = Seat(team, number), matrix, exact, slots, strategy.block, squares

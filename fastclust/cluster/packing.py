@@ -106,10 +106,15 @@ def _conclude(
 
 @inline
 def new_chunks(screen: Screen, matrix: Dense, arena: Arena) -> tuple[int, np.ndarray]:
-    """The grain and the chunks for `pack_and_survey`. Half as many threads are worth having."""
+    """The grain and the chunks for `pack_and_survey`."""
     n = matrix.n_rows
     grain = WIDTH * -(-max(max(n // 64, 2**16 // matrix.n_columns), 64) // WIDTH)
     return grain, empty((-(-n // grain), 3, screen.frame.offset.size + WIDTH), np.float64, arena)
+
+
+@inline
+def packer_count(chunks: np.ndarray, n_threads: int) -> int:
+    return max(min(n_threads, len(chunks) // 2), 1)
 
 
 @inline
@@ -149,7 +154,7 @@ def pack_rows(
             check_finite(matrix)
             if kind is not InPlace:
                 break
-    # An outlier is so large that its square overflowed.
+    # An outlier's square overflowed in the last screen tried, so survey again at a smaller scale.
     scaled, survey, _ = _pack_dense(matrix, n_threads, screen, scale_for(peak, TYPICAL))
     return scaled, screen, survey
 
@@ -159,7 +164,7 @@ def _pack_dense(
 ) -> tuple[Dense, Survey, float]:
     matrix = matrix._replace(scale=scale)
     grain, chunks = new_chunks(screen, matrix, HEAP)
-    seats = new_seats(min(n_threads, len(chunks) // 2))
+    seats = new_seats(packer_count(chunks, n_threads))
     calls = [(seat, screen, matrix, grain, chunks, new_buffer(screen)) for seat in seats]
     run_team(pack_and_survey, calls, 4 * matrix.values.size)
     return conclude(screen, matrix, chunks, HEAP)

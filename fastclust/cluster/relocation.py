@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fastclust._runtime.jit import kernel
+from fastclust._runtime.jit import inline, kernel
 from fastclust.cluster.matrix import NO_WEIGHTS, squared_norm
 from fastclust.cluster.moving import move_center
 from fastclust.cluster.screens import Centers
 from fastclust.cluster.state import Rows, Update
-from fastclust.cluster.sums import collect, mass_of, move_rows, rows_in
+from fastclust.cluster.sums import Sums, collect, mass_of, move_rows, rows_in
 
 
 def farthest_of(squares: np.ndarray, count: int, weights: np.ndarray = NO_WEIGHTS) -> np.ndarray:
@@ -15,6 +15,24 @@ def farthest_of(squares: np.ndarray, count: int, weights: np.ndarray = NO_WEIGHT
     if weights.size:
         squares[weights == 0] = 0
     return squares.argpartition(-min(count, squares.size))[: -count - 1 : -1].copy()
+
+
+@inline
+def _list_empty(centers: Centers, sums: Sums, n_columns: int, out: np.ndarray) -> tuple[int, int]:
+    """List the empty clusters' slots by number. Returns their count, and the heaviest's slot."""
+    for slot in range(centers.numbers.size):
+        out[centers.numbers[slot]] = slot
+    n_empty, heaviest, most = 0, 0, -1.0
+    for number in range(centers.numbers.size):
+        slot = out[number]
+        collect(sums, slot)
+        mass = mass_of(sums, slot, n_columns)
+        if mass > most:
+            heaviest, most = slot, mass
+        if rows_in(sums, slot)[0] == 0:
+            out[n_empty] = slot
+            n_empty += 1
+    return n_empty, heaviest
 
 
 @kernel
@@ -29,15 +47,7 @@ def fill_empty(
     """
     (farthest, slots, squares), (k, width) = far, centers.exact.shape
     sums, d = update.sums, rows.matrix.n_columns
-    for slot in range(k):
-        moves[1, centers.numbers[slot]] = slot
-    n_empty, heaviest, most = 0, 0, -1.0
-    for number in range(k):
-        slot = moves[1, n_empty] = moves[1, number]
-        collect(sums, slot)
-        n_empty += rows_in(sums, slot)[0] == 0
-        mass = mass_of(sums, slot, d)
-        heaviest, most = slot if mass > most else heaviest, max(mass, most)
+    n_empty, heaviest = _list_empty(centers, sums, d, moves[1])
     count, unit = 0, rows.matrix.scale * 2.0**-51
     for i in range(farthest.size):
         row = farthest[i]

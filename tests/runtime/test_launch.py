@@ -12,7 +12,11 @@ import pytest
 from numba.core.errors import TypingError
 
 from fastclust._runtime import launch
+from fastclust._runtime.arena import new_arena
 from fastclust._runtime.atomics import read, wait
+from fastclust._runtime.jit import kernel
+from fastclust._runtime.linking import linked
+from fastclust._runtime.mailbox import HELD, mailbox_for
 from fastclust._runtime.team import Seat, claims, new_team, stage_of
 
 
@@ -39,6 +43,9 @@ def _gather(seat, arrived, fail):
             wait(True)
     if fail and seat.number:
         raise IndexError
+
+
+_gather_linked = linked(_gather)
 
 
 def run(function, size, *arguments, cycles=0, team=None):
@@ -69,6 +76,24 @@ def test_a_long_job_gets_every_follower_however_long_they_have_waited():
         time.sleep(pause)
         run(_gather, 3, arrived := np.zeros(3, np.int64), False, cycles=1e12)
         assert arrived.all()
+
+
+@kernel
+def _gather_late(team, memory, arrived, go):
+    while not read(go, 0):
+        wait(True)
+    arena = new_arena(memory, True)
+    for number in (1, 0):
+        _gather_linked(mailbox_for(team, number, arena), (Seat(team, number), arrived, False))
+
+
+def test_a_driver_that_is_slow_to_launch_still_gets_its_follower():
+    for _ in range(3):
+        arrived, go = np.zeros((2, 2), np.int64)
+        threading.Timer(0.1, go.fill, [1]).start()
+        launch.drive(launch.run_driver, _gather_late, 2, 1e12, (arrived, go))
+        assert arrived.all()
+    assert not any(follower.mailbox[HELD] for follower in launch._free)
 
 
 def test_teams_start_from_several_threads_and_reuse_them():
