@@ -1,6 +1,7 @@
 """What the two K-means estimators share: scikit-learn's checks, attributes and methods."""
 
 import copy
+import functools
 import warnings
 from abc import ABC, abstractmethod
 from numbers import Integral, Real
@@ -21,12 +22,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.cluster.api import assign, distances, inertia
 from fastclust.cluster.blocks.source import lies_in_blocks
-from fastclust.cluster.checks import FLOATS, check_shape, float_type
+from fastclust.cluster.checks import FLOATS, check_shape, float_type, is_sparse
 from fastclust.cluster.opening import open_problem
 from fastclust.cluster.restarts import Restartable
 from fastclust.cluster.rules import check_clusters, draw_seed, warn_if_few
 
 COUNT = Interval(Integral, 1, None, closed="left")
+_IMMUTABLE = frozenset({int, float, bool, str, type(None)})
+
+
+def _check_parameter(owner: Any, name: str, value: Any) -> None:
+    validate_parameter_constraints(owner._parameter_constraints, {name: value}, owner.__name__)
+
+
+# Checking every parameter anew would take as long as a small fit.
+_check_once = functools.lru_cache(1024, typed=True)(_check_parameter)
 
 
 class CenterEstimator(
@@ -57,7 +67,10 @@ class CenterEstimator(
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centres of `X`, a dense or sparse ``(n_samples, n_features)``; ignore `y`."""
-        validate_parameter_constraints(self._parameter_constraints, vars(self), type(self).__name__)
+        for name, value in vars(self).items():
+            if name in self._parameter_constraints:
+                check = _check_once if type(value) in _IMMUTABLE else _check_parameter
+                check(type(self), name, value)
         rows = self._check_rows(X, reset=True)
         self._n_init = self._count_restarts()
         with open_problem(
@@ -136,7 +149,8 @@ class CenterEstimator(
         """
         if not reset and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS
+        known = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")
+        plain = known and X.ndim == 2 and X.size and X.dtype in FLOATS
         if plain and not hasattr(self, "feature_names_in_"):
             if reset:
                 self.n_features_in_ = X.shape[1]
