@@ -7,6 +7,7 @@ import numpy as np
 from fastclust._runtime.threads import thread_count
 from fastclust.cluster.blocks.source import is_dask_array, lies_in_blocks, open_source
 from fastclust.cluster.checks import (
+    as_centers,
     as_matrix,
     check_centers,
     check_weights,
@@ -19,6 +20,7 @@ from fastclust.cluster.distances import all_distances, own_squares
 from fastclust.cluster.framing import exact_scale, scale_for_centers
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Matrix, Sparse
+from fastclust.cluster.narrowing import narrow_with
 from fastclust.cluster.opening import open_problem
 from fastclust.cluster.problem import true_inertia
 from fastclust.cluster.restarts import run_restarts
@@ -81,36 +83,46 @@ def kmeans(
     return result
 
 
-def _fixed(centers: Any, n_columns: int, metric: str) -> tuple[np.ndarray, float]:
+def _fixed(
+    centers: Any, n_columns: int, metric: str, given: Any = None
+) -> tuple[np.ndarray, float]:
+    """Checked centres and their peak. `given` is the type they had, if it has changed since."""
     values, peak = check_centers(centers, n_columns, "centers")
     if values.ndim != 2:
         raise ValueError(f"centers must be 2-D (clusters, columns), but has shape {values.shape}")
     if metric == "euclidean":
         return values, peak
     # Fitted centres are used as they are: rounding them again could change a label.
-    unit = unit_length(values.astype(np.float64), "centers")
-    return values if np.allclose(values, unit, 8 * np.finfo(values.dtype).eps, 0) else unit, 1.0
+    lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=float))
+    if np.abs(lengths - 1).max() <= 8 * np.finfo(values.dtype if given is None else given).eps:
+        return values, 1.0
+    return unit_length(values.astype(np.float64), "centers"), 1.0
 
 
-def _against(X: Any, centers: Any, metric: str) -> tuple[Matrix, np.ndarray]:
-    matrix = as_matrix(X, metric)
-    values, peak = _fixed(centers, matrix.n_columns, metric)
+def _against(X: Any, centers: Any, metric: str, n_threads: int) -> tuple[Matrix, np.ndarray, Any]:
+    """The rows and the centres, ready to be measured, and the type in which the centres came."""
+    matrix, given = as_matrix(X, metric), as_centers(centers, "centers")
     if isinstance(matrix, Sparse):
+        matrix, values = narrow_with(matrix, given, n_threads)
+        values, peak = _fixed(values, matrix.n_columns, metric, given.dtype)
         scale = exact_scale(max(peak, peak_of(matrix.values)))
     else:
+        values, peak = _fixed(given, matrix.n_columns, metric)
         scale = scale_for_centers(peak)
-    return matrix if scale == 1 else matrix._replace(scale=scale), values
+    return matrix if scale == matrix.scale else matrix._replace(scale=scale), values, given.dtype
 
 
 def assign(
     X: Any, centers: Any, *, metric: str = "euclidean", n_threads: int | None = None
 ) -> np.ndarray:
     """The index of each row's truly nearest centre; of equally near ones, the lowest."""
+    n_threads = thread_count(n_threads)
     if lies_in_blocks(X):
-        source = open_source(X, None, metric, thread_count(n_threads))
+        source = open_source(X, None, metric, n_threads)
         values, peak = _fixed(centers, source.shape[1], metric)
         return source.labels(scale_for_centers(peak), values)
-    return label_rows(*_against(X, centers, metric), thread_count(n_threads)).nearest
+    matrix, values, _ = _against(X, centers, metric, n_threads)
+    return label_rows(matrix, values, n_threads).nearest
 
 
 def inertia(
@@ -126,7 +138,8 @@ def inertia(
         from fastclust.cluster.blocks.dask_array import sum_blocks
 
         return sum_blocks(inertia, X, sample_weight, centers=centers, metric=metric, n_threads=1)
-    (matrix, values), n_threads = _against(X, centers, metric), thread_count(n_threads)
+    n_threads = thread_count(n_threads)
+    matrix, values, _ = _against(X, centers, metric, n_threads)
     if sample_weight is not None and not weight_values(sample_weight, matrix.n_rows).any():
         return 0.0  # Such as one block of a Dask array
     weights, exponent = check_weights(sample_weight, matrix.n_rows)
@@ -146,7 +159,9 @@ def distances(
         return X.rechunk({1: -1}).map_blocks(
             distances, centers=centers, **options, chunks=chunks, meta=meta
         )
-    found = all_distances(*_against(X, centers, metric), thread_count(n_threads))
+    n_threads = thread_count(n_threads)
+    matrix, values, given = _against(X, centers, metric, n_threads)
+    found = all_distances(matrix, values, np.result_type(matrix.values, given), n_threads)
     if metric == "cosine":
         found *= found / 2
     return found

@@ -171,11 +171,15 @@ def _check_direction(sizes: np.ndarray, name: str) -> None:
         raise BadRow(f"row {{}} of {name} is all zeros, so it has no cosine distance", row)
 
 
+def as_centers(centers: Any, name: str) -> np.ndarray:
+    return as_floats(centers.toarray() if is_sparse(centers) else centers, name)
+
+
 def check_centers(
     centers: Any, n_columns: int, name: str, limit: float = MAX_MAGNITUDE
 ) -> tuple[np.ndarray, float]:
     """Finite centres of the right width (one set, or a stack of sets), and their peak."""
-    array = as_floats(centers.toarray() if is_sparse(centers) else centers, name)
+    array = as_centers(centers, name)
     if array.ndim not in (2, 3) or array.shape[-1] != n_columns or array.size == 0:
         raise ValueError(
             f"{name} must have shape (clusters, {n_columns}) to match X, but has {array.shape}"

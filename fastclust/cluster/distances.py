@@ -117,9 +117,11 @@ def _to_sparse(
                 )
 
 
-def all_distances(matrix: Matrix, values: np.ndarray, n_threads: int) -> np.ndarray:
-    """The (rows, clusters) distances, unscaled; float32 if both rows and centres are."""
-    (k, d), dtype, scale = values.shape, np.result_type(matrix.values, values), matrix.scale
+def all_distances(
+    matrix: Matrix, values: np.ndarray, dtype: np.dtype, n_threads: int
+) -> np.ndarray:
+    """The (rows, clusters) distances, unscaled."""
+    (k, d), scale = values.shape, matrix.scale
     out = np.empty((matrix.n_rows, k), dtype)
     if isinstance(matrix, Sparse):
         exact, columns = _padded(matrix, values), np.zeros((d + 1, -(-k // WIDTH) * WIDTH))

@@ -60,6 +60,15 @@ def add_carefully(total: Any, error: Any, value: Any) -> tuple[Any, Any]:
     return new, error + ((total - (new - added)) + (value - added))
 
 
+@inline
+def total_carefully(totals: Any, errors: Any) -> tuple[float, float]:
+    """The total and the error over all lanes of `add_carefully`."""
+    total, error = 0.0, simd.total(errors)
+    for lane in range(LANES):
+        total, error = add_carefully(total, error, totals[lane])
+    return total, error
+
+
 @subroutine
 def summarise_center(centers: np.ndarray, slot: int, n_columns: int, scale: float) -> None:
     """Follow a centre with its squared norm, that sum's error, and its count of non-zeros."""
@@ -70,10 +79,7 @@ def summarise_center(centers: np.ndarray, slot: int, n_columns: int, scale: floa
         value = simd.load_first(centers, at, n_columns - column, LANES) * scale
         totals, errors = add_carefully(totals, errors, value * value)
         count += simd.count_bits(simd.bits(value != 0))
-    total, error = 0.0, simd.total(errors)
-    for lane in range(LANES):
-        total, error = add_carefully(total, error, totals[lane])
-    centers[slot, n_columns], centers[slot, n_columns + 1] = total, error
+    centers[slot, n_columns], centers[slot, n_columns + 1] = total_carefully(totals, errors)
     centers[slot, n_columns + 2] = count
 
 

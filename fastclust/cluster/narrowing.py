@@ -1,26 +1,42 @@
-"""Leaving out the columns in which sparse rows and their starts, and so all centres, are zero."""
+"""Leaving out the columns in which no sparse row has a value, where centres outweigh the rows."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from fastclust._runtime.jit import frozen
-from fastclust.cluster.matrix import Matrix, Sparse
+from fastclust._runtime import simd
+from fastclust._runtime.jit import frozen, inline, kernel
+from fastclust._runtime.threads import run_ranges
+from fastclust.cluster.checks import MAX_MAGNITUDE, peak_of
+from fastclust.cluster.framing import exact_scale
+from fastclust.cluster.matrix import LANES, Matrix, Sparse, add_carefully, total_carefully
 
-_MOST_KEPT = 0.9
+_FEW_VALUES = 2**15
+_RANGE_VALUES = 2**19
+_ROOT_BITS = 26  # The square of so many is exact.
+_ROOTS = 5  # Each leaves 2**-24 of what it was given.
+
+
+def _keep(matrix: Sparse, used: np.ndarray, most: float) -> tuple[Sparse, np.ndarray] | None:
+    used[matrix.columns] = True
+    kept = np.flatnonzero(used)
+    if not 0 < kept.size <= most * used.size:
+        return None
+    places = np.empty(used.size, matrix.columns.dtype)
+    places[kept] = np.arange(kept.size)
+    return matrix._replace(columns=frozen(places[matrix.columns]), n_columns=kept.size), kept
 
 
 def narrow(matrix: Matrix, n_clusters: int, init: Any) -> tuple[Sparse, np.ndarray] | None:
-    """A matrix of the other columns, and their numbers; or None if little would be saved."""
+    """For a fit: a matrix of the columns that rows or starts use, and their numbers.
+
+    Every centre is zero in the others. None if little would be saved.
+    """
     if not isinstance(matrix, Sparse) or n_clusters * matrix.n_columns < matrix.values.size:
         return None
     used = np.zeros(matrix.n_columns, bool) if isinstance(init, str) else init.any(axis=(0, 1))
-    used[matrix.columns] = True
-    kept = np.flatnonzero(used)
-    if not 0 < kept.size <= _MOST_KEPT * used.size:
-        return None
-    places = np.cumsum(used, dtype=matrix.columns.dtype) - 1
-    return matrix._replace(columns=frozen(places[matrix.columns]), n_columns=kept.size), kept
+    return _keep(matrix, used, 0.9)
 
 
 def widen(centers: np.ndarray, kept: np.ndarray, n_columns: int) -> np.ndarray:
@@ -28,3 +44,52 @@ def widen(centers: np.ndarray, kept: np.ndarray, n_columns: int) -> np.ndarray:
     for index in np.ndindex(centers.shape[:-1]):
         wide[index][kept] = centers[index]
     return wide
+
+
+@inline
+def _split_into_roots(total: float, error: float, scale: float, out: np.ndarray) -> None:
+    """Values whose scaled squares are exact, and add up to a total with its error."""
+    for at in range(out.size):
+        total, error = add_carefully(total, 0.0, error)
+        fraction, exponent = math.frexp(math.sqrt(abs(total)))
+        digits = np.ceil(fraction * 2.0**_ROOT_BITS) - (fraction > 0)
+        root = math.ldexp(digits, exponent - _ROOT_BITS)
+        total, out[at] = total - root * root, root / scale
+
+
+@kernel
+def _condense(centers: np.ndarray, kept: np.ndarray, scale: float, out: np.ndarray) -> None:
+    k, d = centers.shape
+    for slot in range(k):
+        totals = errors = simd.splat(0.0, LANES)
+        for at in range(kept.size + 1):
+            stop = kept[at] if at < kept.size else d
+            for column in range(kept[at - 1] + 1 if at else 0, stop, LANES):
+                value = simd.load_first(centers, slot * d + column, stop - column, LANES)
+                scaled = simd.convert(value, np.float64) * scale
+                totals, errors = add_carefully(totals, errors, scaled * scaled)
+            if stop < d:
+                out[slot, at] = centers[slot, stop]
+        total, error = total_carefully(totals, errors)
+        _split_into_roots(total, error, scale, out[slot, kept.size :])
+
+
+def narrow_with(matrix: Sparse, centers: np.ndarray, n_threads: int) -> tuple[Sparse, np.ndarray]:
+    """Rows and fixed centres with the same distances between them, in fewer columns if that pays.
+
+    What a centre holds outside the rows' columns adds one sum of squares to all its distances. A
+    few last columns stand for that sum, to twice float64's precision, so ties stay ties. Centres
+    that the door would refuse are given back as they are.
+    """
+    d, large = matrix.n_columns, centers.size > max(matrix.values.size, _FEW_VALUES)
+    if large and centers.shape[1:] == (d,) and (found := _keep(matrix, np.zeros(d, bool), 0.5)):
+        (rows, kept), given, scale = found, frozen(centers), exact_scale(peak_of(matrix.values))
+        out = np.empty((len(centers), kept.size + _ROOTS))
+
+        def work(start: int, stop: int) -> None:
+            _condense(given[start:stop], kept, scale, out[start:stop])
+
+        run_ranges(work, len(out), n_threads, grain=_RANGE_VALUES // d)
+        if peak_of(out) <= MAX_MAGNITUDE:
+            return rows._replace(n_columns=out.shape[1]), out
+    return matrix, centers

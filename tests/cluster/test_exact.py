@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import fastclust as fc
@@ -82,6 +83,46 @@ def test_unused_sparse_columns_change_nothing(seed):
     seeded = fc.kmeans(sparse.csr_array(X * 1e100), 9, n_init=3, random_state=0)
     assert seeded.restarts.centers.shape == (3, 9, 900)
     assert seeded.inertia == pytest.approx(naive.squares(X * 1e100, seeded.centers).min(1).sum())
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_sparse_rows_measure_as_they_do_among_many(seed, dtype):
+    rng = np.random.default_rng(seed)
+    X, centers = (
+        rng.integers(-3, 4, (n, 3001)) * (rng.random((n, 3001)) < 0.003) for n in (15, 14)
+    )
+    centers[:4] = X[:4]
+    centers[3, [0, -1][seed % 2]] += 1
+    size = 1 if seed < 4 else np.finfo(dtype).max ** rng.uniform(-0.8, 0.8)
+    X, centers = (X * size).astype(dtype), (centers * size).astype(dtype)
+    rows, many = sparse.csr_array(X), sparse.csr_array(np.vstack([X, np.full(3001, size, dtype)]))
+    found = distances(rows, centers)
+    assert found.dtype == dtype
+    expected = naive.squares(X / np.float64(size), centers / np.float64(size))
+    np.testing.assert_allclose((found / size) ** 2, expected, rtol=1e-6)
+    labels = fc.assign(many, centers)[:-1]
+    np.testing.assert_array_equal(fc.assign(rows, centers), labels)
+    assert [fc.assign(rows[[row]], centers)[0] for row in range(15)] == labels.tolist()
+    if size == 1:
+        np.testing.assert_array_equal(labels, expected.argmin(axis=1))
+        assert inertia(rows, centers) == expected.min(axis=1).sum()
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e300])
+def test_a_bad_centre_is_named_in_a_column_that_no_row_uses(bad):
+    rows, centers = sparse.eye_array(3, 50_000), np.ones((2, 50_000))
+    centers[1, 777] = bad
+    with pytest.raises(ValueError, match=r"centers contains .* at \[1, 777\]"):
+        fc.assign(rows, centers)
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e-3, 1, 1e200])
+def test_sparse_cosine_distances_count_the_columns_that_no_row_uses(size):
+    rng = np.random.default_rng(0)
+    X, centers = rng.random((9, 9000)) * (rng.random((9, 9000)) < 0.01), rng.random((5, 9000))
+    found = distances(sparse.csr_array(X), centers * size, metric="cosine")
+    np.testing.assert_allclose(found, cdist(X, centers, "cosine"), rtol=1e-12)
 
 
 def test_sparse_rows_are_not_densified():
