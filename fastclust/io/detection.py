@@ -132,7 +132,8 @@ def _step_prefix(sheet: Sheet, features: list[str]) -> str | None:
 def _has_ragged_ends(sheet: Sheet, features: list[str]) -> bool:
     """Whether rows stop at several places, which a few missing values would not explain."""
     features = headings.in_step_order(features)
-    if 4 * sheet.blanks(features[-1:]).sum() < len(sheet.cells):
+    whole = features[-1] in sheet.typed and not sheet.cells[features[-1]].hasnans
+    if whole or 4 * sheet.blanks(features[-1:]).sum() < len(sheet.cells):
         return False
     present = ~sheet.blanks(features)
     lengths = present.shape[1] - present[:, ::-1].argmax(axis=1)

@@ -198,9 +198,10 @@ def _without(grid: pd.DataFrame, unwanted: np.ndarray) -> pd.DataFrame:
     return grid[~unwanted] if unwanted[:kept].any() else grid[:kept]
 
 
-def _unique_names(given: list[str] | None, width: int) -> list[str]:
+def _unique_names(given: list[str] | None, width: int) -> pd.Index:
+    """Python objects, since pandas is slow to look columns up in its own type of text."""
     if given is None:
-        return [str(position) for position in range(1, width + 1)]
+        return pd.Index(list(map(str, range(1, width + 1))), object)
     names, seen = [], Counter[str]()
     for position in range(width):
         name = given[position].strip() if position < len(given) else ""
@@ -210,7 +211,7 @@ def _unique_names(given: list[str] | None, width: int) -> list[str]:
             name = f"{base} ({seen[base]})"
         seen[name] += 1
         names.append(name)
-    return names
+    return pd.Index(names, object)
 
 
 def _empty_rows(grid: pd.DataFrame, kinds: list[str]) -> np.ndarray:
