@@ -48,10 +48,14 @@ def move_barycentres(
 
     for _ in range(n_steps):
         run_ranges(run, len(tasks), n_threads)
+        settled = set()
         # Summed in a fixed order, whatever the threads did.
         for cluster, numbers in groupby(range(len(tasks)), lambda number: tasks[number].cluster):
             total, center = reduce(np.add, map(parts.pop, numbers)), moved[cluster]
             moved[cluster] = (center + total[:, :-1] / total[:, -1:]).astype(center.dtype)
+            if (moved[cluster] == center).all():  # Every later step would be this one again.
+                settled.add(cluster)
+        tasks[:] = [task for task in tasks if task.cluster not in settled]
     return moved
 
 
