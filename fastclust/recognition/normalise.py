@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._runtime.jit import frozen, inline, kernel
+from fastclust._runtime.simd import WIDTH, load_first, store_first
 from fastclust.ragged import Ragged
 
 N_BLOCKS = 5
@@ -36,7 +37,8 @@ def add_context(series: Ragged, reach: int) -> Ragged:
     """Five blocks of channels: the values, two deltas, and the change ``reach`` frames each way."""
     blocks = np.empty((len(series.values), N_BLOCKS, series.n_channels), np.float32)
     _add_context(frozen(series.values), frozen(series.offsets), reach, blocks)
-    return Ragged(blocks.reshape(len(blocks), N_BLOCKS * series.n_channels), series.offsets)
+    features = blocks.reshape(len(blocks), N_BLOCKS * series.n_channels)
+    return Ragged.unchecked(features, series.offsets)
 
 
 def with_deltas(features: Ragged, n_deltas: int) -> Ragged:
@@ -66,25 +68,32 @@ def _normalise(
 
 @kernel
 def _add_context(values: np.ndarray, offsets: np.ndarray, reach: int, out: np.ndarray) -> None:
+    d = values.shape[1]
     for i in range(len(offsets) - 1):
-        frames, blocks = values[offsets[i] : offsets[i + 1]], out[offsets[i] : offsets[i + 1]]
-        for t in range(len(frames)):
-            ahead, behind = min(t + reach, len(frames) - 1), max(t - reach, 0)
-            for channel in range(values.shape[1]):
-                blocks[t, 0, channel] = frames[t, channel]
-                blocks[t, 3, channel] = frames[ahead, channel] - frames[t, channel]
-                blocks[t, 4, channel] = frames[behind, channel] - frames[t, channel]
-        for block in range(2):
-            _delta(blocks, block)
+        first, last = offsets[i], offsets[i + 1] - 1
+        for channel in range(0, d, WIDTH):
+            count = d - channel
+            for t in range(first, last + 1):
+                now = load_first(values, t * d + channel, count)
+                ahead = load_first(values, min(t + reach, last) * d + channel, count)
+                behind = load_first(values, max(t - reach, first) * d + channel, count)
+                at = t * N_BLOCKS * d + channel
+                store_first(out, at, count, now)
+                store_first(out, at + 3 * d, count, ahead - now)
+                store_first(out, at + 4 * d, count, behind - now)
+            for block in range(2):
+                _delta(out, first, last, block * d + channel, count)
 
 
 @inline
-def _delta(blocks: np.ndarray, block: int) -> None:
-    """Fill the next block with this one's least-squares slope over five frames."""
-    last = len(blocks) - 1
-    for t in range(len(blocks)):
-        before, after = blocks[max(t - 1, 0), block], blocks[min(t + 1, last), block]
-        earlier, later = blocks[max(t - 2, 0), block], blocks[min(t + 2, last), block]
-        for channel in range(blocks.shape[2]):
-            near, far = after[channel] - before[channel], later[channel] - earlier[channel]
-            blocks[t, block + 1, channel] = (near + far + far) * np.float32(0.1)
+def _delta(blocks: np.ndarray, first: int, last: int, column: int, count: int) -> None:
+    """Put the least-squares slope over five frames of some columns into the next block."""
+    d = blocks.shape[2]
+    step = N_BLOCKS * d
+    for t in range(first, last + 1):
+        before = load_first(blocks, max(t - 1, first) * step + column, count)
+        after = load_first(blocks, min(t + 1, last) * step + column, count)
+        earlier = load_first(blocks, max(t - 2, first) * step + column, count)
+        later = load_first(blocks, min(t + 2, last) * step + column, count)
+        near, far = after - before, later - earlier
+        store_first(blocks, t * step + column + d, count, (near + far + far) * np.float32(0.1))
