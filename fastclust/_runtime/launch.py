@@ -156,12 +156,16 @@ def drive(attempt: Callable[..., T], *arguments: Any) -> T:
         memory = _memories.pop()
     except IndexError:
         memory = new_memory(_FIRST_BYTES)
+    linked: tuple[Any, ...] = ()
     while True:
         try:
             result = attempt(memory, *arguments)
             break
         except Unlinked as missing:
+            if missing.args in linked:
+                raise RuntimeError(f"{missing.args[0]} cannot be linked on this platform") from None
             missing.link()
+            linked += (missing.args,)
         except Full:
             memory = new_memory(2 * int(memory[0]))
     if memory.nbytes <= _MOST_KEPT_BYTES:  # After an error, a kernel may still be writing to it.

@@ -15,7 +15,7 @@ from fastclust._runtime import launch
 from fastclust._runtime.arena import new_arena
 from fastclust._runtime.atomics import read, wait
 from fastclust._runtime.jit import kernel
-from fastclust._runtime.linking import linked
+from fastclust._runtime.linking import Unlinked, linked
 from fastclust._runtime.mailbox import HELD, mailbox_for
 from fastclust._runtime.team import Seat, claims, new_team, stage_of
 
@@ -94,6 +94,15 @@ def test_a_driver_that_is_slow_to_launch_still_gets_its_follower():
         launch.drive(launch.run_driver, _gather_late, 2, 1e12, (arrived, go))
         assert arrived.all()
     assert not any(follower.mailbox[HELD] for follower in launch._free)
+
+
+def test_a_link_that_does_not_take_is_an_error_and_no_endless_loop(monkeypatch):
+    def attempt(_memory):
+        raise Unlinked("callee", ())
+
+    monkeypatch.setattr(Unlinked, "link", lambda _: None)
+    with pytest.raises(RuntimeError, match="callee cannot be linked"):
+        launch.drive(attempt)
 
 
 def test_teams_start_from_several_threads_and_reuse_them():
