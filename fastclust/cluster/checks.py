@@ -219,10 +219,16 @@ def weight_exponent(heaviest: float) -> int:
     return math.frexp(heaviest)[1]
 
 
+def scale_weights(weights: np.ndarray, exponent: int) -> np.ndarray:
+    """Divide by ``2**exponent``. No positive weight becomes too small to divide by."""
+    scaled = np.ldexp(weights, -exponent)
+    return np.maximum(scaled, sys.float_info.min, out=scaled, where=weights > 0)
+
+
 def check_weights(sample_weight: Any, n_rows: int) -> tuple[np.ndarray, int]:
     """The weights, brought below 1, and their `weight_exponent`."""
     if sample_weight is None:
         return NO_WEIGHTS, 0
     weights = weight_values(sample_weight, n_rows)
     exponent = weight_exponent(weights.max())
-    return np.ldexp(weights, -exponent), exponent
+    return scale_weights(weights, exponent), exponent

@@ -85,6 +85,13 @@ def test_weights_of_very_different_sizes():
     np.testing.assert_allclose(result.centers, [[0.5], [10.5]])
 
 
+@pytest.mark.parametrize(("heavy", "light"), [(1, 1e-320), (1e200, 1e-200)])
+def test_weights_too_light_to_divide_by(heavy, light):
+    X = column(0, 2, 10, 14)
+    result = fc.kmeans(X, 2, init=X[::2], sample_weight=[heavy, heavy, light, light])
+    np.testing.assert_array_equal(result.centers, column(1, 12))
+
+
 def test_sparse_ties_go_to_the_lowest_index():
     for rest in np.random.default_rng(0).random((100, 20)):
         centers = np.c_[[0.25, 0.75], [rest, rest]]

@@ -96,6 +96,7 @@ def test_blocks_match_the_local_result(client, on_cluster, chunks):
     [
         {"init": X[:9] + 100 * (np.arange(9) % 2)[:, None]},
         {"init": X[:9], "sample_weight": np.maximum(np.arange(6000) - 1500, 0)},
+        {"init": X[:9], "sample_weight": np.where(np.arange(6000), 1e-200, 1e200)},
         {"init": X[:9], "metric": "cosine", "max_iter": 3},
     ],
 )

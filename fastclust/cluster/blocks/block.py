@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.cluster import plan
-from fastclust.cluster.checks import BadRow, as_matrix, is_sparse, weight_values
+from fastclust.cluster.checks import BadRow, as_matrix, is_sparse, scale_weights, weight_values
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
 from fastclust.cluster.labelling import label_rows
@@ -105,7 +105,7 @@ class Block:
 
     def _new_crew(self, terms: Terms, n_clusters: int) -> Crew:
         matrix, screen, _ = self._packed
-        weights = np.ldexp(self._weights, -terms.weight_exponent)
+        weights = scale_weights(self._weights, terms.weight_exponent)
         matrix = matrix._replace(scale=terms.scale)
         rows = Rows(matrix, screen, weights, self._spherical, matrix.values.itemsize == 4)
         strategy = plan.for_fit(plan.Shape.of(matrix, type(screen)), n_clusters, 1, self._n_threads)
@@ -157,7 +157,9 @@ class Block:
 
     def weigh(self, terms: Terms, centers: np.ndarray) -> np.ndarray:
         """The weight of the rows nearest each centre."""
-        weights = np.ldexp(self._weights, -terms.weight_exponent) if self._weights.size else None
+        weights = (
+            scale_weights(self._weights, terms.weight_exponent) if self._weights.size else None
+        )
         return np.bincount(self.labels(terms.scale, centers), weights, len(centers))
 
 

@@ -1,7 +1,6 @@
 """Lloyd's algorithm across blocks. Each runs the usual loop a turn at a time; this adds their sums
 and says where the centres go next."""
 
-import math
 import time
 import uuid
 from typing import Any
@@ -13,7 +12,7 @@ from fastclust.cluster import rules
 from fastclust.cluster.blocks.block import Block, Step, Summary, Terms
 from fastclust.cluster.blocks.seeding import seed_blocks
 from fastclust.cluster.blocks.source import Source
-from fastclust.cluster.checks import check_starts, weight_exponent
+from fastclust.cluster.checks import check_starts, scale_weights, weight_exponent
 from fastclust.cluster.matrix import Dense, new_exact
 from fastclust.cluster.moving import move_centers
 from fastclust.cluster.problem import Run, true_inertia
@@ -64,7 +63,7 @@ class BlockProblem:
         summary = source.ask(Block.summarise, combine=_merge)
         weighted = not summary.lightest == summary.heaviest == 1
         exponent = weight_exponent(summary.heaviest) if weighted else 0
-        lightest = math.ldexp(summary.lightest, -exponent)
+        lightest = scale_weights(np.array([summary.lightest]), exponent).item()
         grid = grid_for(summary.survey, self.n_rows, self.dtype.itemsize == 4, lightest)
         self._terms, self._threshold = (
             Terms(summary.scale, exponent, grid),
