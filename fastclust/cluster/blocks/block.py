@@ -157,10 +157,9 @@ class Block:
 
     def weigh(self, terms: Terms, centers: np.ndarray) -> np.ndarray:
         """The weight of the rows nearest each centre."""
-        weights = (
-            scale_weights(self._weights, terms.weight_exponent) if self._weights.size else None
-        )
-        return np.bincount(self.labels(terms.scale, centers), weights, len(centers))
+        labels = self.labels(terms.scale, centers)
+        weights = scale_weights(self._weights, terms.weight_exponent)
+        return np.bincount(labels, weights if weights.size else None, len(centers))
 
 
 def _least(values: np.ndarray, count: int) -> np.ndarray:
