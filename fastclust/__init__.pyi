@@ -3,6 +3,7 @@ from .audio.mfcc import mfcc as mfcc
 from .cluster.api import assign as assign
 from .cluster.api import kmeans as kmeans
 from .cluster.hierarchical import hierarchical_kmeans as hierarchical_kmeans
+from .cluster.rules import FewClustersWarning as FewClustersWarning
 from .estimators import HierarchicalKMeans as HierarchicalKMeans
 from .estimators import KMeans as KMeans
 from .estimators import SeriesFeatures as SeriesFeatures
