@@ -92,6 +92,17 @@ def test_weights_too_light_to_divide_by(heavy, light):
     np.testing.assert_array_equal(result.centers, column(1, 12))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_weighted_duplicates_stop_when_every_row_sits_on_a_centre(container, dtype):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(6, 3)).astype(dtype)[rng.integers(6, size=200)]
+        weights = rng.choice([0, 0.3, 1, 7], 200)
+        with pytest.warns(fc.FewClustersWarning):
+            assert fc.kmeans(container(X), 9, init=X[:9], sample_weight=weights).n_iter < 20
+
+
 def test_sparse_ties_go_to_the_lowest_index():
     for rest in np.random.default_rng(0).random((100, 20)):
         centers = np.c_[[0.25, 0.75], [rest, rest]]
