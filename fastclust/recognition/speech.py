@@ -1,5 +1,6 @@
 """Reading a list of recordings through a front end."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,13 +9,15 @@ import numpy as np
 from fastclust._runtime.progress import progress_bar
 from fastclust._runtime.threads import run_ranges
 from fastclust.io.audio import read_audio
-from fastclust.io.text import FilePath
+from fastclust.io.text import FilePath, format_suffix
 from fastclust.ragged import Ragged, offsets_from_lengths
 from fastclust.recognition.frontend import FrontEnd
 from fastclust.recognition.normalise import Normalisation, normalise
 
 MAX_SECONDS = 120.0
 _FILES_PER_TASK = 32
+_BYTES_WORTH_THREADS = 2**16  # in a WAV file; with fewer, threads mostly wait for the GIL
+_DECODING_COST = 8  # of a byte in any other format
 _HALF_NORMALISATION = Normalisation(mean_share=0.5, spread_power=0.5, level=True)
 
 
@@ -71,12 +74,22 @@ def read_speech(
         trimmed[start:stop] = front_end.trim(front_end.energies(signals))
         bar.update(stop - start)
 
+    if len(paths) > _FILES_PER_TASK and _are_short(paths[:: len(paths) // 8]):
+        n_threads = 1
     with progress_bar(len(paths), "reading", progress) as bar:
         run_ranges(work, len(paths), n_threads, grain=_FILES_PER_TASK)
     lengths = np.array([len(frames) for frames in trimmed], np.int64)
     values = np.concatenate(trimmed or [np.empty((0, front_end.n_bands), np.float32)])
     series = Ragged(values, offsets_from_lengths(lengths[lengths > 0]))
     return Speech(series, lengths > 0, dict(sorted(errors.items())), front_end)
+
+
+def _are_short(paths: Sequence[FilePath]) -> bool:
+    costs = [
+        os.path.getsize(path) * (1 if format_suffix(path) == ".wav" else _DECODING_COST)
+        for path in filter(os.path.isfile, paths)
+    ]
+    return sum(costs) < _BYTES_WORTH_THREADS * len(costs)
 
 
 def _levelled(samples: np.ndarray) -> np.ndarray:
