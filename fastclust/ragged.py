@@ -128,6 +128,8 @@ def as_ragged(batch: Batch) -> Ragged:
     array ``(series, frames, channels)``. The values are float32 if every series is, and
     float64 otherwise. Errors name the series at fault, counting from 0.
     """
+    if type(batch) is list and batch:
+        return _from_list(batch)
     if hasattr(type(batch), "get_group"):
         raise TypeError("pass a groupby as a list: [rows[channels] for _, rows in groups]")
     if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable):
@@ -201,8 +203,8 @@ def _from_plain_arrays(items: list[Any]) -> Ragged | None:
         return None
     if values.ndim > 2 or not values.size:
         return None
-    lengths = list(map(len, items))
-    if values.dtype not in _FLOATS or 0 in lengths:
+    lengths = np.fromiter(map(len, items), np.int64, len(items))
+    if values.dtype not in _FLOATS or np.count_nonzero(lengths) < len(items):
         return None
     batch = Ragged.unchecked(values.reshape(len(values), -1), offsets_from_lengths(lengths))
     batch._check_finite()
