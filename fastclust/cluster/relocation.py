@@ -49,10 +49,8 @@ def fill_empty(
     sums, d = update.sums, rows.matrix.n_columns
     n_empty, heaviest = _list_empty(centers, sums, d, moves[1])
     # How far the mean of equal rows may lie from them: `grid_for` keeps 40 bits of such products.
-    count, unit = (
-        0,
-        rows.matrix.scale * (2.0**-38 if rows.single and rows.weights.size else 2.0**-51),
-    )
+    rounding = 2.0**-38 if rows.single and rows.weights.size else 2.0**-51
+    count, unit = 0, rows.matrix.scale * rounding
     for i in range(farthest.size):
         row = farthest[i]
         if squares[row] > squared_norm(centers.exact, slots[row], d, unit):
