@@ -128,8 +128,6 @@ def as_ragged(batch: Batch) -> Ragged:
     array ``(series, frames, channels)``. The values are float32 if every series is, and
     float64 otherwise. Errors name the series at fault, counting from 0.
     """
-    if type(batch) is list and batch:
-        return _from_list(batch)
     if hasattr(type(batch), "get_group"):
         raise TypeError("pass a groupby as a list: [rows[channels] for _, rows in groups]")
     if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable):

@@ -42,9 +42,7 @@ class Sums(NamedTuple):
 
     limbs: np.ndarray  # (parts, clusters, limbs, padded columns) int64
     changed: np.ndarray  # (parts, at least clusters)
-    counts: (
-        np.ndarray
-    )  # likewise: rows with weight that came, less those that went; never collected
+    counts: np.ndarray  # likewise: weighted rows that came, less those that went; never collected
     grid: np.ndarray  # (limbs, padded columns): added to a value, it ends in that value's limb
     locks: np.ndarray  # empty unless the part is shared
 
