@@ -17,9 +17,11 @@ from fastclust.experiments.timing import best_of
 
 #: Rows, columns, values in a row, clusters and type
 SHAPES = (
+    (3_000, 5_000, 30, 8, "float32"),
     (11_000, 30_000, 100, 20, "float64"),
     (11_000, 100_000, 100, 100, "float64"),
     (20_000, 200_000, 60, 100, "float32"),
+    (20_000, 200_000, 60, 200, "float32"),
     (5_000, 2**20, 50, 50, "float64"),
 )
 
