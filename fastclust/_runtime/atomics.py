@@ -5,11 +5,9 @@ import sys
 from typing import Any
 
 import llvmlite.binding
-import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from fastclust._runtime.jit import inline
 from fastclust._runtime.simd.vector import I32, IS_X86, call, operation
 
 #: Spins before a thread with nothing to do lets others run: some microseconds.
@@ -71,17 +69,3 @@ def wait(_typing: Any, yielding: Any) -> Any:
             call(builder, "fastclust_yield", I32)
 
     return types.none(types.boolean), lower
-
-
-@inline
-def lock(locks: np.ndarray, index: int) -> None:
-    """Wait for one of an array of locks, which are zero when free. Take several in rising order."""
-    spins = 0
-    while not replace(locks, index, 0, 1):
-        spins += 1
-        wait(spins > NEEDED)
-
-
-@inline
-def unlock(locks: np.ndarray, index: int) -> None:
-    replace(locks, index, 1, 0)

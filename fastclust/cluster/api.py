@@ -12,7 +12,6 @@ from fastclust.cluster.checks import (
     check_centers,
     check_weights,
     float_type,
-    peak_of,
     unit_length,
     weight_values,
 )
@@ -105,7 +104,7 @@ def _against(X: Any, centers: Any, metric: str, n_threads: int) -> tuple[Matrix,
     if isinstance(matrix, Sparse):
         matrix, values = narrow_with(matrix, given, n_threads)
         values, peak = _fixed(values, matrix.n_columns, metric, given.dtype)
-        scale = exact_scale(max(peak, peak_of(matrix.values)))
+        scale = exact_scale(max(peak, matrix.peak))
     else:
         values, peak = _fixed(given, matrix.n_columns, metric)
         scale = scale_for_centers(peak)

@@ -144,7 +144,7 @@ def _driver(kind: Any) -> Callable[..., Any]:
         matrix, survey, peak = conclude(screen, matrix, chunks, arena)
         if not suits(screen, scale, survey, peak):
             return _UNUSUAL, 0, 0, 0, 0, 0, 0.0
-        rows = Rows(matrix, screen, weights, spherical, single)
+        rows = Rows(matrix, screen, weights, spherical, single, survey.spread)
 
         if method != _GIVEN and arena.fresh:
             began = ticks()
@@ -152,7 +152,7 @@ def _driver(kind: Any) -> Callable[..., Any]:
             tallies[0, SEEDING] = ticks() - began
         grid = grid_for(survey, n, single, lightest, arena)
         state = new_state(rows, grid, k, strategy, labels, arena)
-        orders = group_orders(centers, strategy.group_bits, screen.frame.scale, arena)
+        orders = group_orders(centers, strategy, screen.frame.scale, arena)
         batch = Batch(centers, orders, inertia, n_iter, max_iter, tol * survey.variance, False)
 
         (placed, bounds, update, best), stop = state, False

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._runtime import simd
 from fastclust._runtime.checks import check_choice
-from fastclust._runtime.jit import frozen, kernel
-from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.jit import frozen
 from fastclust.cluster.matrix import NO_WEIGHTS, Dense, Matrix, Sparse
+from fastclust.cluster.scans import longest_row, peak_of
 
 MAX_ROWS = 2**31 - 2**16
 MAX_VALUES_IN_ROW = 2**21
@@ -19,6 +18,7 @@ METRICS = ("euclidean", "cosine")
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _LIMITS = {dtype: min(MAX_MAGNITUDE, float(np.finfo(dtype).max)) for dtype in FLOATS}
+_INDICES = (np.dtype(np.int32), np.dtype(np.int64))
 _READY = 0x101  # NumPy's flags for C-contiguous and aligned
 
 
@@ -36,20 +36,6 @@ class BadRow(ValueError):
 def float_type(dtype: np.dtype) -> np.dtype:
     """The type in which values of `dtype` are clustered."""
     return dtype if dtype in FLOATS else FLOATS[0]
-
-
-@kernel
-def _peak(values: np.ndarray) -> float:
-    peaks = nans = simd.convert(simd.splat(0.0), values.dtype.type)
-    for at in range(0, values.size, WIDTH):
-        sizes = simd.absolute(simd.load_first(values, at, values.size - at))
-        peaks, nans = simd.maximum(peaks, sizes), simd.select(sizes != sizes, sizes, nans)
-    return simd.greatest(peaks) + simd.total(nans)
-
-
-def peak_of(values: np.ndarray) -> float:
-    """The largest magnitude among floats, or NaN."""
-    return _peak(frozen(values.ravel()))
 
 
 def check_metric(metric: str) -> None:
@@ -111,17 +97,30 @@ def check_shape(shape: tuple[int, ...], most_rows: float = MAX_ROWS) -> tuple[in
 
 def _as_sparse(X: Any) -> Sparse:
     X = X.tocsr()
-    X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)  # Checking may change the object.
-    X.check_format()
-    if not X.has_canonical_format:
-        X = X.copy()
+    if (matrix := _if_canonical(X)) is None:
+        X = type(X)((X.data, X.indices, X.indptr), shape=X.shape, copy=True)
+        X.check_format()
         X.sum_duplicates()
-    parts = as_floats(X.data, "X"), np.ascontiguousarray(X.indices), X.indptr.astype(np.int64)
-    values, columns, starts = map(frozen, parts)
-    longest = int(np.diff(starts).max())
-    matrix = Sparse(values, columns, starts, int(X.shape[0]), int(X.shape[1]), 1.0, longest)
-    check_finite(matrix)
+        if (matrix := _if_canonical(X)) is None:
+            raise ValueError("X is not a valid CSR matrix")
+    if not matrix.peak <= _LIMITS[matrix.values.dtype]:
+        check_finite(matrix)
     return matrix
+
+
+def _if_canonical(X: Any) -> Sparse | None:
+    n, d = map(int, X.shape)
+    values, columns, starts = X.data, X.indices, X.indptr
+    if values.ndim != 1 or values.shape != columns.shape or starts.shape != (n + 1,):
+        return None
+    if columns.dtype not in _INDICES or starts.dtype not in _INDICES:
+        return None
+    parts = as_floats(values, "X"), np.ascontiguousarray(columns), starts.astype(np.int64)
+    values, columns, starts = map(frozen, parts)
+    longest = longest_row(columns, starts, d)
+    if longest < 0:
+        return None
+    return Sparse(values, columns, starts, n, d, 1.0, longest, peak_of(values))
 
 
 def check_finite(matrix: Matrix) -> None:
@@ -154,7 +153,7 @@ def _unit_rows(matrix: Matrix) -> Matrix:
     _check_direction(peaks, "X")
     values = matrix.values / peaks.repeat(lengths)
     values /= np.sqrt(np.add.reduceat(values**2, matrix.starts[:-1], dtype=float)).repeat(lengths)
-    return matrix._replace(values=frozen(values))
+    return matrix._replace(values=frozen(values), peak=peak_of(values))
 
 
 def unit_length(rows: np.ndarray, name: str) -> np.ndarray:

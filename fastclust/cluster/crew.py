@@ -109,7 +109,7 @@ class Crew:
         return float(self._stepped.inertia[0]) if last else 0.0
 
     def _new_batch(self, starts: np.ndarray, max_iter: int, threshold: float) -> Batch:
-        orders = group_orders(starts, self.plan.group_bits, self.rows.screen.frame.scale, HEAP)
+        orders = group_orders(starts, self.plan, self.rows.screen.frame.scale, HEAP)
         inertia, n_iter = np.empty(len(starts)), np.empty(len(starts), np.int64)
         return Batch(starts, orders, inertia, n_iter, max_iter, threshold, False)
 

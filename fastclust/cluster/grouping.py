@@ -12,6 +12,7 @@ from fastclust._runtime.arena import Arena, empty
 from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.linking import linked
 from fastclust.cluster.matrix import LANES, padded_width
+from fastclust.cluster.plan import Plan
 
 _POWER_STEPS = 3
 
@@ -81,12 +82,12 @@ def _halve(
 
 
 @inline
-def group_orders(starts: np.ndarray, group_bits: int, scale: float, arena: Arena) -> np.ndarray:
-    """For each (clusters, columns) start, the centre to put in each slot; empty for one group."""
+def group_orders(starts: np.ndarray, plan: Plan, scale: float, arena: Arena) -> np.ndarray:
+    """For each (clusters, columns) start, the centre to put in each slot; empty for their own."""
     n_starts, k, d = starts.shape
-    orders = empty((n_starts * (k > 1 << group_bits), k), np.int64, arena)
+    orders = empty((n_starts * (plan.ordered and k > 1 << plan.group_bits), k), np.int64, arena)
     positions = empty((k,), np.float64, arena)
     work = empty((3, padded_width(d)), np.float64, arena)
     if orders.size and arena.fresh:
-        _halve(starts, scale, orders, group_bits, positions, work)
+        _halve(starts, scale, orders, plan.group_bits, positions, work)
     return orders

@@ -7,9 +7,12 @@ from fastclust._runtime.launch import leading
 from fastclust._runtime.mailbox import run_stage
 from fastclust._runtime.team import cancelled
 from fastclust.cluster.rules import finished
+from fastclust.cluster.spread import inertia_left
 from fastclust.cluster.stages import (
+    ADD,
     ASSIGN,
     BEGIN,
+    EXPLAIN,
     KEEP_LABELS,
     MOVE,
     PLACE,
@@ -17,17 +20,32 @@ from fastclust.cluster.stages import (
     SUM_INERTIA,
     work,
 )
-from fastclust.cluster.state import ITERATION, RESTART, Batch, Best, Member, Resume, Rows, State
+from fastclust.cluster.state import (
+    ITERATION,
+    RESTART,
+    Batch,
+    Member,
+    Resume,
+    Rows,
+    State,
+    has_spread,
+)
 from fastclust.cluster.sums import count_empty
 
 
 @inline
-def _finish(mailbox: np.ndarray, best: Best) -> float:
+def _finish(mailbox: np.ndarray, rows: Rows, state: State) -> float:
     """The inertia. If it is the best yet, the labels are kept."""
-    run_stage(mailbox, (SUM_INERTIA, 0, 0))
-    inertia, n_blocks = 0.0, best.partials.size - 1
-    for block in range(n_blocks):
-        inertia += best.partials[block]
+    (_, _, update, best), inertia = state, -1.0
+    n_blocks = best.partials.size - 1
+    if has_spread(rows):
+        run_stage(mailbox, (EXPLAIN, 0, 0))
+        inertia = inertia_left(rows.spread, update.shifts)
+    if inertia < 0:
+        run_stage(mailbox, (SUM_INERTIA, 0, 0))
+        inertia = 0.0
+        for block in range(n_blocks):
+            inertia += best.partials[block]
     if inertia < best.partials[n_blocks] or best.partials[n_blocks] == np.inf:
         best.partials[n_blocks] = inertia
         for index in range(best.used.size):
@@ -45,7 +63,7 @@ def lloyd(
     If a cluster falls empty, the member's `tally` gets the restart and the next iteration, for the
     caller to move the centres and resume. Otherwise the iteration is 0.
     """
-    (_, _, update, best), (restart, iteration, stop) = state, resume
+    update, (restart, iteration, stop) = state[2], resume
     member.tally[ITERATION] = 0
     while restart < batch.inertia.size:
         if iteration == 0:
@@ -58,9 +76,12 @@ def lloyd(
         if not run_stage(mailbox, (PLACE, int(last), 0)):
             return
         if shift > 0 or rows.single:
-            run_stage(mailbox, (ASSIGN, int(iteration == 0), int(last)))
+            summing = not last or has_spread(rows)
+            run_stage(mailbox, (ASSIGN, int(iteration == 0), int(summing)))
+            if summing and update.backlog.lengths.size:
+                run_stage(mailbox, (ADD, 0, 0))
         if last:
-            batch.inertia[restart], batch.n_iter[restart] = _finish(mailbox, best), iteration
+            batch.inertia[restart], batch.n_iter[restart] = _finish(mailbox, rows, state), iteration
             run_stage(mailbox, (RECORD, restart, 0))
             restart, iteration = restart + 1, 0
         elif cancelled(member.team):

@@ -35,6 +35,7 @@ class Sparse(NamedTuple):
     n_columns: int
     scale: float
     longest: int  # the most values stored for one row
+    peak: float  # the largest magnitude
 
 
 Matrix = Dense | Sparse

@@ -16,7 +16,7 @@ LEAST_SHIFT = 2.0**-1000
 @subroutine
 def move_center(rows: Rows, exact: np.ndarray, update: Update, slot: int) -> None:
     """Also note its shift. A centre with no mean stays where it is."""
-    (sums, shifts), d = update, rows.matrix.n_columns
+    (sums, shifts, _), d = update, rows.matrix.n_columns
     collect(sums, slot)
     changed, sums.changed[0, slot], shifts[slot] = sums.changed[0, slot], False, 0
     mass = mass_of(sums, slot, d) if changed else 0.0

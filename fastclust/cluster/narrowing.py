@@ -8,9 +8,10 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import frozen, inline, kernel
 from fastclust._runtime.threads import run_ranges
-from fastclust.cluster.checks import MAX_MAGNITUDE, peak_of
+from fastclust.cluster.checks import MAX_MAGNITUDE
 from fastclust.cluster.framing import exact_scale
 from fastclust.cluster.matrix import LANES, Matrix, Sparse, add_carefully, total_carefully
+from fastclust.cluster.scans import peak_of
 
 _FEW_VALUES = 2**15
 _RANGE_VALUES = 2**19
@@ -83,7 +84,7 @@ def narrow_with(matrix: Sparse, centers: np.ndarray, n_threads: int) -> tuple[Sp
     """
     d, large = matrix.n_columns, centers.size > max(matrix.values.size, _FEW_VALUES)
     if large and centers.shape[1:] == (d,) and (found := _keep(matrix, np.zeros(d, bool), 0.5)):
-        (rows, kept), given, scale = found, frozen(centers), exact_scale(peak_of(matrix.values))
+        (rows, kept), given, scale = found, frozen(centers), exact_scale(matrix.peak)
         out = np.empty((len(centers), kept.size + _ROOTS))
 
         def work(start: int, stop: int) -> None:

@@ -12,7 +12,7 @@ from fastclust._runtime.launch import one_stage, run_team
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust.cluster import plan
-from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite, peak_of
+from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite
 from fastclust.cluster.framing import exact_scale, scale_for, try_frame
 from fastclust.cluster.matrix import Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
@@ -34,33 +34,31 @@ class Survey(NamedTuple):
     smallest: np.ndarray  # and its smallest but zero
     mean: np.ndarray
     variance: float  # the mean over the columns, in the matrix's scale
+    spread: float = 0.0  # dense rows' summed squared distance from the frame's offset, likewise
 
 
 @inline
 def _survey(matrix: Dense, offset: np.ndarray, start: int, stop: int, columns: np.ndarray) -> float:
-    """Update each column's scaled sum, its peak and its smallest value; return the summed squares.
-
-    Halves are subtracted, which cannot overflow.
-    """
-    values, run, width, own = matrix.values, offset.size, columns.shape[1], offset.dtype.type
-    zero, squares = simd.convert(simd.splat(0.0), own), simd.splat(0.0)
+    """Update each column's scaled sum, peak and smallest value. Returns the summed squares."""
+    values, run, width, own = matrix.values, offset.size, columns.shape[1], matrix.values.dtype.type
+    squares = simd.splat(0.0)
     for i in range(0, run, WIDTH):
-        shift = simd.load_first(offset, i, run - i) * -0.5
-        total, part = zero, zero
+        origin = simd.load_first(offset, i, run - i)
+        total = part = simd.splat(0.0)
         peak = simd.convert(simd.load(columns, width + i), own)
         least = simd.convert(simd.load(columns, 2 * width + i), own)
         for at in range(start + i, stop, run):
             count = min(run - i, stop - at)
             simd.prefetch(values, at + stop - start, WIDTH)
             x = simd.load_first(values, at, count)
-            centred = simd.fma(x, 0.5, shift) * (2 * matrix.scale)
+            centred = (simd.convert(x, np.float64) - origin) * matrix.scale
             if count < WIDTH:
                 centred = simd.select(simd.lane_numbers() < count, centred, 0)
-            total, part, size = total + centred, part + centred * centred, simd.absolute(x)
+            total, part, size = total + centred, simd.fma(centred, centred, part), simd.absolute(x)
             peak = simd.maximum(peak, size)
             least = simd.select(size > 0, simd.minimum(least, size), least)
-        squares += simd.convert(part, np.float64)
-        simd.store(columns, i, simd.load(columns, i) + simd.convert(total, np.float64))
+        squares += part
+        simd.store(columns, i, simd.load(columns, i) + total)
         simd.store(columns, width + i, simd.convert(peak, np.float64))
         simd.store(columns, 2 * width + i, simd.convert(least, np.float64))
     return simd.total(squares)
@@ -80,18 +78,19 @@ def pack_and_survey(
         for first in range(chunk * grain, stop, step):
             last = min(first + step, stop)
             pack(screen, matrix, (first, last), first, buffer)
-            squares = _survey(matrix, screen.frame.row_offset, first * d, last * d, columns)
+            squares = _survey(matrix, screen.frame.offset, first * d, last * d, columns)
             columns[0, columns.shape[1] - 1] += squares
 
 
 @shared
 def _conclude(
     chunks: np.ndarray, offset: np.ndarray, scale: float, n_rows: int, out: np.ndarray
-) -> tuple[float, float]:
-    """Fill `out` as a `Survey` begins. Returns the top peak, and the scaled variance."""
-    d, squares, highest = out.shape[1], 0.0, 0.0
+) -> tuple[float, float, float]:
+    """Fill `out` as a `Survey` begins. Returns the top peak, and the scaled variance and spread."""
+    d, spread, highest = out.shape[1], 0.0, 0.0
     for chunk in range(chunks.shape[0]):
-        squares += chunks[chunk, 0, chunks.shape[2] - 1] / n_rows
+        spread += chunks[chunk, 0, chunks.shape[2] - 1]
+    squares = spread / n_rows
     for column in range(d):
         total, peak, least = 0.0, 0.0, np.inf
         for chunk in range(chunks.shape[0]):
@@ -101,7 +100,7 @@ def _conclude(
         mean = total / n_rows
         out[0, column], out[1, column], out[2, column] = peak, least, offset[column] + mean / scale
         squares, highest = squares - mean * mean, max(highest, peak)
-    return highest, abs(squares) / d
+    return highest, abs(squares) / d, spread
 
 
 @inline
@@ -124,10 +123,11 @@ def conclude(
     """The matrix with its scale, its survey and its peak. The variance may not be finite."""
     values, n, d, scale = matrix
     columns = empty((3, d), np.float64, arena)
-    peak, variance = _conclude(chunks, screen.frame.offset, scale, n, columns)
+    peak, variance, spread = _conclude(chunks, screen.frame.offset, scale, n, columns)
     exact = exact_scale(peak)
-    spread = math.sqrt(variance) / scale * exact
-    survey = Survey(columns[0], columns[1], columns[2], spread * spread)
+    bits = 2 * (math.frexp(exact)[1] - math.frexp(scale)[1])
+    variance, spread = math.ldexp(variance, bits), math.ldexp(spread, bits)
+    survey = Survey(columns[0], columns[1], columns[2], variance, spread)
     return Dense(values, n, d, exact), survey, peak
 
 
@@ -177,22 +177,24 @@ def _pack_and_survey_sparse(
     """Fill `columns` as a `Survey` begins, and count their values. Returns the variance."""
     pack(screen, matrix, (0, matrix.n_rows), 0, buffer)
     peaks, smallest, means, counts = columns[0], columns[1], columns[2], columns[3]
-    for at in range(matrix.starts[matrix.n_rows]):
-        column, size = matrix.columns[at], abs(np.float64(matrix.values[at]))
-        peaks[column] = max(peaks[column], size)
-        smallest[column] = min(smallest[column], size if size > 0 else np.inf)
-        means[column] += matrix.values[at] / matrix.n_rows
+    share = 1 / matrix.n_rows
+    for at in range(matrix.values.size):
+        column, value = np.uint64(matrix.columns[at]), np.float64(matrix.values[at])
+        peaks[column] = max(peaks[column], abs(value))
+        smallest[column] = min(smallest[column], abs(value) if value else np.inf)
+        means[column] += value * share
         counts[column] += 1
     squares = 0.0
-    for at in range(matrix.starts[matrix.n_rows]):
-        squares += ((matrix.values[at] - means[matrix.columns[at]]) * matrix.scale) ** 2
+    for at in range(matrix.values.size):
+        gap = (matrix.values[at] - means[np.uint64(matrix.columns[at])]) * matrix.scale
+        squares += gap * gap
     for column in range(matrix.n_columns):
         squares += (matrix.n_rows - counts[column]) * (means[column] * matrix.scale) ** 2
     return squares / matrix.n_rows / matrix.n_columns
 
 
 def _pack_sparse(matrix: Sparse) -> tuple[Matrix, Screen, Survey]:
-    matrix = matrix._replace(scale=exact_scale(peak_of(matrix.values)))
+    matrix = matrix._replace(scale=exact_scale(matrix.peak))
     _, offset, scale = try_frame(matrix, Scattered, None, TYPICAL, HEAP)
     screen = new_screen(Scattered, matrix, offset, scale, matrix.n_rows, HEAP)
     columns = np.zeros((4, matrix.n_columns))

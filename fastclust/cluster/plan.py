@@ -9,8 +9,6 @@ from fastclust.cluster.screens import Direct, InPlace, Integer, Scattered
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
-#: Threads may share one set of sums if each has this many clusters, or they would mostly wait.
-_CLUSTERS_PER_SHARER = 2
 _MOST_PRIVATE_BYTES = 2**23
 _ALWAYS_AFFORDABLE = 2**22
 _PANEL_BITS = WIDTH.bit_length() - 1
@@ -72,7 +70,8 @@ class Plan(NamedTuple):
     block: int  # rows swept at a time
     batch: int  # restarts handed to a team at a time
     worst: float  # as in `Shape.worst_cycles`
-    locked: bool = False  # a team shares one set of sums
+    deferred: bool = False  # a team has one set of sums, and a `Backlog`
+    ordered: bool = False  # centres are sorted so that each group holds neighbours
 
 
 @functools.lru_cache(256)
@@ -83,13 +82,11 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     # Threads share a restart when its rows outgrow their caches, or restarts are too few to go
     # round. With few clusters each member has sums of its own, which must not outgrow the data.
     n_threads = max(1, min(n_threads, int(cycles * n_init / _CYCLES_PER_THREAD)))
-    sums_bytes, sharers = 16 * n_clusters * shape.n_columns, n_clusters // _CLUSTERS_PER_SHARER
-    room = max(2, sharers, max(n_bytes, 2**26) / sums_bytes)
-    team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64, room)))
+    team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64)))
     if n_init >= 2 * n_threads and n * (words + 4) < 2**20:
         team_size = 1
     n_teams = min(n_init, n_threads // team_size)
-    locked = (team_size - 1) * sums_bytes > _MOST_PRIVATE_BYTES and team_size <= sharers
+    deferred = (team_size - 1) * 16 * n_clusters * shape.n_columns > _MOST_PRIVATE_BYTES
 
     # More groups prune more, but each costs upkeep, and memory that scikit-learn does not use.
     spare = 1.5 * (n_bytes + 16 * n) - n * (4 * words + 16)
@@ -110,8 +107,10 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
         else -(-n_init // n_teams)
     )
     batch = min(_BATCH_CYCLES / cycles, _BATCH_VALUES / (n_clusters * shape.n_columns), share)
-    worst = shape.worst_cycles(n_clusters)
-    return Plan(n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1), worst, locked)
+    # Sorting costs more than it saves if clusters have few rows and many columns.
+    ordered = shape.kind is not Scattered and (n >= 24 * n_clusters or shape.n_columns < 16)
+    sizes = n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1)
+    return Plan(*sizes, shape.worst_cycles(n_clusters), deferred, ordered)
 
 
 def _packed(n_columns: int, most_direct: int) -> tuple[type, ...]:

@@ -94,8 +94,9 @@ class Problem:
         if self._packed is None:
             matrix, screen, survey = pack_rows(self.matrix, self.n_threads, self._n_clusters)
             single = self.dtype.itemsize == 4
+            weights, spherical = self.scaled_weights, self.metric == "cosine"
             self._packed = Packed(
-                Rows(matrix, screen, self.scaled_weights, self.metric == "cosine", single),
+                Rows(matrix, screen, weights, spherical, single, survey.spread),
                 plan.Shape.of(matrix, type(screen)),
                 grid_for(survey, self.n_rows, single, self.lightest),
                 survey.variance,

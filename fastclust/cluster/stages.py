@@ -5,11 +5,13 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import claims, stage_of, ticks
+from fastclust._runtime.team import claims, size_of, stage_of, ticks
+from fastclust.cluster.backlog import work_off
 from fastclust.cluster.bounds import Bounds, forget, loosen, note_drifts
 from fastclust.cluster.matrix import LANES, distance_in_parts, weight_of
 from fastclust.cluster.moving import drift_of, move_center, round_center
 from fastclust.cluster.screens import Centers, place
+from fastclust.cluster.spread import explained_by
 from fastclust.cluster.state import (
     ASSIGNMENT,
     INERTIA_BLOCK,
@@ -25,10 +27,11 @@ from fastclust.cluster.state import (
     Update,
 )
 from fastclust.cluster.sums import Sums, add_together, clear, move_rows
-from fastclust.cluster.sweep import sweep
+from fastclust.cluster.sweep import Scratch, sweep
 
-BEGIN, PLACE, ASSIGN, MOVE, RECORD, SUM_INERTIA, KEEP_LABELS = range(7)
+BEGIN, PLACE, ASSIGN, MOVE, RECORD, EXPLAIN, ADD, SUM_INERTIA, KEEP_LABELS = range(9)
 _VALUES_IN_CLAIM = 8192
+_CACHED_SUMS = 2**15
 _FEW_CLUSTERS = 10
 
 
@@ -48,9 +51,11 @@ def _place_centers(
 
 
 @inline
-def _list_moves(bounds: Bounds, member: Member, n_tiles: int, stop: int, first: bool) -> int:
-    """Fill the member's `moves` from its last sweep. After the `first`, rows come from nowhere."""
-    scratch, moves, count = member.scratch, member.moves, 0
+def _list_moves(
+    bounds: Bounds, scratch: Scratch, n_tiles: int, stop: int, first: bool, moves: np.ndarray
+) -> int:
+    """Fill `moves` from the last sweep. After the `first`, rows come from nowhere."""
+    count = 0
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
         joined = simd.load(bounds.slots, row)
@@ -88,15 +93,15 @@ def _assign_rows(
     rows: Rows,
     centers: Centers,
     bounds: Bounds,
-    sums: Sums,
+    update: Update,
     member: Member,
     stage: tuple[bool, bool],
 ) -> None:
-    """Sweep all blocks. `stage` says whether this is a run's first sweep, and its last."""
-    first, last = stage
+    """Sweep all blocks. `stage` says whether this is a run's first sweep, and if sums follow it."""
+    (first, summing), (sums, _, backlog) = stage, update
     scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.previous.size
     few = centers.exact.shape[0] <= min(_FEW_CLUSTERS + rows.matrix.n_columns // 2, size // 8)
-    by_cluster = first and few and rows.weights.size == sums.locks.size == 0
+    by_cluster = first and few and rows.weights.size == backlog.lengths.size == 0
     note_drifts(bounds, scratch.queues)
     for block in claims(member.team, member.number, (n_rows + size - 1) // size):
         start, stop, began = block * size, min((block + 1) * size, n_rows), ticks()
@@ -106,12 +111,16 @@ def _assign_rows(
             n_tiles = loosen(bounds, scratch.queues, start, stop)
         measured = sweep(rows.screen, rows.matrix, centers, bounds, scratch, (start, n_tiles, 0))
         swept = ticks()
-        if not last:
+        if summing:
+            moves = backlog.moves[block] if backlog.lengths.size else member.moves
             if by_cluster:
                 count = _add_by_cluster(rows, bounds.slots, sums, member, start, stop)
             else:
-                count = _list_moves(bounds, member, n_tiles, stop, first)
-            move_rows(rows.matrix, rows.weights, sums, member.number, member.moves, count)
+                count = _list_moves(bounds, scratch, n_tiles, stop, first, moves)
+            if backlog.lengths.size:
+                backlog.lengths[block] = count
+            else:
+                move_rows(rows.matrix, rows.weights, sums, member.number, moves, count)
         member.tally[MEASURED] += measured
         member.tally[POSSIBLE] += (stop - start) * centers.exact.shape[0]
         member.tally[ASSIGNMENT] += swept - began
@@ -171,17 +180,25 @@ def work(member: Member, rows: Rows, state: State, batch: Batch, _resume: Resume
     """Do a member's part of the open stage: see `lloyd` for the numbers after its kind."""
     (centers, bounds, update, best), (kind, first, second) = state, stage_of(member.team)
     if kind == ASSIGN:
-        _assign_rows(rows, centers, bounds, update.sums, member, (first != 0, second != 0))
+        _assign_rows(rows, centers, bounds, update, member, (first != 0, second != 0))
         return
     began, k, n_rows = ticks(), centers.exact.shape[0], rows.matrix.n_rows
     if kind == PLACE:
         _place_centers(rows, centers, bounds, update, member, first != 0)
+    elif kind == ADD:
+        grain = 1 + min(k // (8 * size_of(member.team)), _CACHED_SUMS // update.sums.grid.size)
+        for part in claims(member.team, member.number, (k + grain - 1) // grain):
+            slots = part * grain, (part + 1) * grain
+            work_off(rows.matrix, rows.weights, update.sums, update.backlog, slots, member.moves)
     elif kind < SUM_INERTIA:
-        grain = min(WIDTH, 1 + _VALUES_IN_CLAIM // rows.matrix.n_columns)
+        values = rows.matrix.n_columns * len(update.sums.limbs)
+        grain = min(WIDTH, 1 + _VALUES_IN_CLAIM // values, 1 + k // size_of(member.team))
         for part in claims(member.team, member.number, (k + grain - 1) // grain):
             for slot in range(part * grain, min((part + 1) * grain, k)):
                 if kind == MOVE:
                     move_center(rows, centers.exact, update, slot)
+                elif kind == EXPLAIN:  # The run is over, so its shifts are free to hold this.
+                    update.shifts[slot] = explained_by(rows, centers.exact, update.sums, slot)
                 elif kind == BEGIN:
                     _begin(centers, update, batch, first, slot)
                 else:

@@ -8,6 +8,7 @@ from fastclust._runtime.arena import Arena, empty
 from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat
+from fastclust.cluster.backlog import Backlog, new_backlog
 from fastclust.cluster.bounds import Bounds, new_bounds
 from fastclust.cluster.matrix import Matrix
 from fastclust.cluster.plan import Plan
@@ -30,6 +31,7 @@ class Rows(NamedTuple):
     weights: np.ndarray
     spherical: bool  # centres have unit length
     single: bool  # final centres are float32
+    spread: float = 0.0  # as in `Survey`; 0 if it is not known
 
 
 class Update(NamedTuple):
@@ -37,6 +39,7 @@ class Update(NamedTuple):
 
     sums: Sums
     shifts: np.ndarray  # the square of each centre's last move; 0 only if it stayed where it was
+    backlog: Backlog
 
 
 class Member(NamedTuple):
@@ -77,6 +80,12 @@ class Best(NamedTuple):
     partials: np.ndarray  # scratch for each block's inertia; the last is the best restart's total
 
 
+@inline
+def has_spread(rows: Rows) -> bool:
+    """Whether the inertia may come from the sums, which must then follow a run's last sweep too."""
+    return rows.spread > 0 and rows.weights.size == 0
+
+
 State = tuple[Centers, Bounds, Update, Best]
 
 
@@ -87,8 +96,9 @@ def new_state(
     """Given no room for `labels`, as suits one restart, they take the place of the slots."""
     n_rows, centers = rows.matrix.n_rows, new_centers(rows.screen, k, arena)
     bounds = new_bounds(n_rows, centers, plan.group_bits, arena)
-    sums = new_sums(grid, k, plan.team_size, plan.locked, arena)
-    update = Update(sums, empty((k,), np.float64, arena))
+    sums = new_sums(grid, k, 1 if plan.deferred else plan.team_size, arena)
+    backlog = new_backlog(n_rows * plan.deferred, plan.block, arena)
+    update = Update(sums, empty((k,), np.float64, arena), backlog)
     partials = empty((-(-n_rows // INERTIA_BLOCK) + 1,), np.float64, arena)
     if arena.fresh:
         partials[-1] = np.inf

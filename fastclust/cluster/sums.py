@@ -13,7 +13,6 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
-from fastclust._runtime.atomics import lock, unlock
 from fastclust._runtime.jit import by_kind, inline, shared, subroutine
 from fastclust._runtime.simd import NATIVE
 from fastclust.cluster.matrix import (
@@ -35,16 +34,12 @@ Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it
 
 
 class Sums(NamedTuple):
-    """Part 0 holds the totals; each other thread gathers an iteration's changes in its own part.
-
-    Large sums have only the one part, and a lock for each cluster.
-    """
+    """Part 0 holds the totals; each other thread gathers an iteration's changes in its own part."""
 
     limbs: np.ndarray  # (parts, clusters, limbs, padded columns) int64
     changed: np.ndarray  # (parts, at least clusters)
     counts: np.ndarray  # likewise: weighted rows that came, less those that went; never collected
     grid: np.ndarray  # (limbs, padded columns): added to a value, it ends in that value's limb
-    locks: np.ndarray  # empty unless the part is shared
 
 
 @inline
@@ -89,16 +84,12 @@ def _fill_grid(peaks: np.ndarray, bits: int, grid: np.ndarray) -> None:
 
 
 @inline
-def new_sums(
-    grid: np.ndarray, n_clusters: int, n_threads: int, locked: bool, arena: Arena = HEAP
-) -> Sums:
-    n_parts = 1 if locked else n_threads
+def new_sums(grid: np.ndarray, n_clusters: int, n_parts: int, arena: Arena = HEAP) -> Sums:
     return Sums(
         aligned((n_parts, n_clusters, grid.shape[0], grid.shape[1]), np.int64, arena),
         zeros((n_parts, n_clusters + 64), np.bool_, arena),
         zeros((n_parts, n_clusters + 16), np.int64, arena),
         grid,
-        zeros((n_clusters * locked,), np.int64, arena),
     )
 
 
@@ -149,17 +140,21 @@ def _move_dense(
 def _move_sparse(
     matrix: Sparse, rows: Any, _later: Any, weight: float, sums: Sums, move: Move
 ) -> None:
-    part, joined, left = move
+    (part, joined, left), limbs = move, sums.limbs
+    to, source = _start_of(sums, part, joined), _start_of(sums, part, left) if left >= 0 else -1
     for row in rows:
         stop = matrix.starts[row + 1]
-        for at in range(matrix.starts[row], stop + 1):
-            column = matrix.columns[at] if at < stop else matrix.n_columns
-            rest = simd.splat(matrix.values[at] * weight if at < stop else weight, 1)
-            for level in range(sums.grid.shape[0]):
-                limb, rest = _cut(rest, simd.splat(sums.grid[level, column], 1))
-                sums.limbs[part, joined, level, column] += limb[0]
-                if left >= 0:
-                    sums.limbs[part, left, level, column] -= limb[0]
+        for stored in range(matrix.starts[row], stop + 1):
+            at, rest = matrix.n_columns, simd.splat(weight, 1)
+            if stored < stop:
+                at = simd.load_each(matrix.columns, stored, 1)[0]
+                rest *= matrix.values[np.uint64(stored)]
+            while at < sums.grid.size:
+                limb, rest = _cut(rest, simd.load(sums.grid, at, 1))
+                simd.store(limbs, to + at, simd.load(limbs, to + at, 1) + limb)
+                if source >= 0:
+                    simd.store(limbs, source + at, simd.load(limbs, source + at, 1) - limb)
+                at += sums.grid.shape[1]
 
 
 _move = by_kind({Dense: _move_dense, Sparse: _move_sparse})
@@ -171,38 +166,23 @@ def _note(sums: Sums, place: tuple[int, int], n_rows: int) -> None:
     sums.counts[place] += n_rows
 
 
-@inline
-def _lock_both(locks: np.ndarray, low: int, high: int) -> None:
-    if 0 <= low < high:
-        lock(locks, low)
-    lock(locks, high)
-
-
-@inline
-def _unlock_both(locks: np.ndarray, joined: int, left: int) -> None:
-    unlock(locks, joined)
-    if left >= 0 and left != joined:
-        unlock(locks, left)
-
-
 @subroutine
 def move_rows(
-    matrix: Matrix, weights: np.ndarray, sums: Sums, member: int, moves: np.ndarray, count: int
+    matrix: Matrix, weights: np.ndarray, sums: Sums, part: int, moves: np.ndarray, count: int
 ) -> None:
-    """`moves` lists rows, the slots that they join, and those that they leave (or -1)."""
-    part, ahead = 0 if sums.locks.size else member, look_ahead(matrix)
+    """`moves` lists rows, the slots that they join, and those that they leave. One may be -1."""
+    ahead = look_ahead(matrix)
     for i in range(count):
         prefetch_ahead(matrix, moves[0], i, count, ahead)
         row, joined, left = moves[0, i], moves[1, i], moves[2, i]
         weight = weight_of(weights, row)
-        if sums.locks.size:
-            _lock_both(sums.locks, min(joined, left), max(joined, left))
+        n_rows = int(weight > 0)
+        if joined < 0:  # Limbs round alike on both sides of zero, so this undoes its joining.
+            joined, left, weight, n_rows = left, joined, -weight, -n_rows
         _move(matrix, (np.int64(row),), (), weight, sums, (part, joined, left))
-        _note(sums, (part, joined), int(weight > 0))
+        _note(sums, (part, joined), n_rows)
         if left >= 0:
-            _note(sums, (part, left), -int(weight > 0))
-        if sums.locks.size:
-            _unlock_both(sums.locks, joined, left)
+            _note(sums, (part, left), -n_rows)
 
 
 @subroutine
@@ -260,7 +240,7 @@ def collect(sums: Sums, slot: int) -> None:
 
 
 @inline
-def _total(sums: Sums, slot: int, column: int) -> tuple[Any, Any]:
+def total_of(sums: Sums, slot: int, column: int) -> tuple[Any, Any]:
     """A vector of a cluster's totals, rounded, and what the rounding left out."""
     first, high, low = _start_of(sums, 0, slot), simd.splat(0.0, LANES), simd.splat(0.0, LANES)
     for at in range(column, sums.grid.size, sums.grid.shape[1]):
@@ -275,14 +255,14 @@ def _total(sums: Sums, slot: int, column: int) -> tuple[Any, Any]:
 @inline
 def mass_of(sums: Sums, slot: int, n_columns: int) -> float:
     """The summed weight of a cluster."""
-    high, low = _total(sums, slot, n_columns & -LANES)
+    high, low = total_of(sums, slot, n_columns & -LANES)
     return (high + low)[n_columns % LANES]
 
 
 @inline
 def mean_of(sums: Sums, slot: int, column: int, mass: float) -> Any:
     """A vector of totals over their mass, corrected so that the mean of equal rows is exact."""
-    high, low = _total(sums, slot, column)
+    high, low = total_of(sums, slot, column)
     mean = (high + low) * (1 / mass)
     remainder = simd.exact_fma(mean, -mass, high) + low
     return simd.exact_fma(remainder, 1 / mass, mean)

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._runtime.arena import HEAP
 from fastclust._runtime.jit import frozen
 from fastclust.cluster import rules
+from fastclust.cluster.backlog import new_backlog
 from fastclust.cluster.blocks.block import Block, Step, Summary, Terms
 from fastclust.cluster.blocks.seeding import seed_blocks
 from fastclust.cluster.blocks.source import Source
@@ -98,8 +100,8 @@ class BlockProblem:
 
     def _run(self, start: np.ndarray, seeding: float) -> Span:
         (k, d), terms, run, began = start.shape, self._terms, uuid.uuid4().int, time.perf_counter()
-        sums = new_sums(terms.grid, k, 1, False)
-        update = Update(sums, np.empty(k))
+        sums = new_sums(terms.grid, k, 1)
+        update = Update(sums, np.empty(k), new_backlog(0, 1, HEAP))
         centers = Centers(new_exact(k, d, False), np.arange(k), *[np.empty(0)] * 4)
         centers.exact[:, :d] = start
         n_iter, last, counts = 0, False, []

@@ -66,6 +66,7 @@ def _measure_in_turn(screen: Screen, rows: Any, centers: Centers, panel: int, bu
 #: `measure` for a panel and the next.
 measure_two = by_kind(
     dict.fromkeys(_MODULES, _measure_in_turn)
+    | {Scattered: scattered.measure_two}
     | ({Integer: integer.measure_two} if REGISTERS >= 4 * ROWS else {})
 )
 
@@ -108,7 +109,8 @@ def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers
 def new_buffer(screen: Screen, arena: Arena = HEAP) -> np.ndarray:
     """The scratch space that one thread needs: a stack of vectors, then room for points."""
     n_points = ROWS if is_kind(screen, Integer) else 1
-    return aligned((STACK + n_points * room_for(screen.frame.n_columns),), np.float32, arena)
+    room = n_points * room_for(screen.frame.n_columns) + STACK * is_kind(screen, Scattered)
+    return aligned((STACK + room,), np.float32, arena)
 
 
 @inline

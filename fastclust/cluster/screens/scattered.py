@@ -6,6 +6,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty, zeros
+from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Sparse, summarise_center
 from fastclust.cluster.screens.frame import (
@@ -21,6 +22,8 @@ from fastclust.cluster.screens.frame import (
     summed_norms,
 )
 from fastclust.cluster.screens.integer import sizes_of as sizes_of
+
+_AHEAD = 32  # stored values, for prefetching
 
 
 class Scattered(NamedTuple):
@@ -51,10 +54,15 @@ def new(
 def pack(screen: Scattered, matrix: Sparse, rows: Any, to: int, _buffer: Any) -> float:
     first = matrix.starts[rows[0] - to]
     for row in range(rows[0], rows[1]):
-        start, stop, square = matrix.starts[row] - first, matrix.starts[row + 1] - first, 0.0
-        for at in range(start, stop):
-            screen.points[at] = matrix.values[first + at] * screen.frame.scale
-            square += np.float64(screen.points[at]) ** 2
+        start, stop = matrix.starts[row] - first, matrix.starts[row + 1] - first
+        squares = simd.splat(0.0)
+        for at in range(start, stop, WIDTH):
+            x = simd.convert(simd.load_first(matrix.values, first + at, stop - at), np.float64)
+            points = simd.convert(x * screen.frame.scale, np.float32)
+            simd.store_first(screen.points, at, stop - at, points)
+            x = simd.convert(points, np.float64)
+            squares += x * x
+        square = simd.total(squares)
         out = to + row - rows[0]
         screen.sizes[out], screen.norms[out] = np.sqrt(square), square
         screen.starts[out], screen.starts[out + 1] = start, stop
@@ -84,12 +92,38 @@ def place(screen: Scattered, centers: Centers, slot: int, buffer: np.ndarray) ->
     centers.sizes[slot] = np.sqrt(centers.norms[slot])
 
 
-def measure(screen: Scattered, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
-    first = panel * screen.frame.n_columns
+@inline
+def _dots(screen: Scattered, rows: Any, centers: Centers, panel: int, both: bool, out: Any) -> None:
+    """A stack of the rows' dot products with a panel and then, if `both`, one with the next."""
+    columns, span = screen.columns, screen.frame.n_columns * WIDTH
     for i in range(ROWS):
-        dot = simd.splat(np.float32(0))
+        left = right = simd.splat(np.float32(0))
         for at in range(screen.starts[rows[i]], screen.starts[rows[i] + 1]):
-            center = simd.load(centers.panels, (first + screen.columns[at]) * WIDTH)
-            dot = simd.fma(center, screen.points[at], dot)
-        simd.store(buffer, i * WIDTH, dot)
-    return simd.fma(simd.load(buffer, 0, STACK), -2, summed_norms(screen, rows, centers, panel))
+            here = panel * span + simd.load_each(columns, at, 1)[0] * WIDTH
+            ahead = simd.load_each(columns, min(at + _AHEAD, columns.size - 1), 1)[0]
+            later, value = panel * span + ahead * WIDTH, screen.points[np.uint64(at)]
+            simd.prefetch(centers.panels, later)
+            left = simd.fma(simd.load(centers.panels, here), value, left)
+            if both:
+                simd.prefetch(centers.panels, later + span)
+                right = simd.fma(simd.load(centers.panels, here + span), value, right)
+        simd.store(out, i * WIDTH, left)
+        simd.store(out, STACK + i * WIDTH, right)
+
+
+@inline
+def _squares(screen: Scattered, rows: Any, centers: Centers, panel: int, dots: Any) -> Any:
+    return simd.fma(dots, -2, summed_norms(screen, rows, centers, panel))
+
+
+def measure(screen: Scattered, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
+    _dots(screen, rows, centers, panel, False, buffer)
+    return _squares(screen, rows, centers, panel, simd.load(buffer, 0, STACK))
+
+
+def measure_two(screen: Scattered, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
+    _dots(screen, rows, centers, panel, True, buffer)
+    left, right = simd.load(buffer, 0, STACK), simd.load(buffer, STACK, STACK)
+    return _squares(screen, rows, centers, panel, left), _squares(
+        screen, rows, centers, panel + 1, right
+    )
