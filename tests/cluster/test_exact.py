@@ -260,21 +260,29 @@ def test_no_strategy_changes_a_bit(d, monkeypatch):
     expected = fc.kmeans(X, 70, n_init=3, random_state=1, n_threads=1)
     for teams, size, bits, block in [(1, 1, 4, 16), (1, 3, 5, 64), (2, 2, 7, 1024), (3, 1, 12, 48)]:
         monkeypatch.setattr(
-            plan, "for_fit", lambda *_, p=(teams, size, bits, block): plan.Plan(*p, 1, 1e7)
+            plan,
+            "for_fit",
+            lambda *_, p=(teams, size, bits, block): plan.Plan(*p, 1, 1e7, ordered=p[1] > 1),
         )
         at_once._ways.cache_clear()
         result = fc.kmeans(X, 70, n_init=3, random_state=1)
         np.testing.assert_equal(result[:5], expected[:5])
 
 
+@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_threads_that_share_their_sums_change_no_bit(container, monkeypatch):
-    X = np.random.default_rng(0).normal(size=(20_000, 9))
-    starts = X[:24].reshape(2, 12, 9) + 50 * (np.arange(12) == 5)[:, None]
-    expected = fc.kmeans(container(X), 12, init=starts, n_threads=1)
-    monkeypatch.setattr(plan, "for_fit", lambda *_: plan.Plan(1, 3, 4, 256, 2, 1e7, True))
+def test_threads_that_share_their_sums_change_no_bit(container, weighted, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 9))
+    options = {
+        "init": X[:60].reshape(2, 30, 9) + 50 * (np.arange(30) == 5)[:, None],
+        "sample_weight": rng.random(len(X)).round(1) if weighted else None,
+        "max_iter": 30,
+    }
+    expected = fc.kmeans(container(X), 30, n_threads=1, **options)
+    monkeypatch.setattr(plan, "for_fit", lambda *_: plan.Plan(1, 3, 4, 256, 2, 1e7, deferred=True))
     at_once._ways.cache_clear()
-    np.testing.assert_equal(fc.kmeans(container(X), 12, init=starts)[:5], expected[:5])
+    np.testing.assert_equal(fc.kmeans(container(X), 30, **options)[:5], expected[:5])
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
