@@ -138,7 +138,10 @@ def _change_voice(
     ]
     shifts, contrasts = map(np.array, zip(*voices, strict=True))
     places = np.interp(centres * np.exp(shifts), centres, bands)
-    warps = cosines @ cosines_at(places.ravel(), n_bands).reshape(-1, n_bands, n_bands).mT
+    warps = (
+        cosines
+        @ cosines_at(places.astype(np.float32).ravel(), n_bands).reshape(-1, n_bands, n_bands).mT
+    )
     matrices = warps @ cosines[:, : cepstra.shape[1]] * np.exp(contrasts)[:, None, None]
     for (start, stop), matrix in zip(pairwise(bounds), matrices, strict=True):
         cepstra[start:stop] = project(log_energies[start:stop], matrix)

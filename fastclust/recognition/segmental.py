@@ -9,6 +9,7 @@ from fastclust.cluster.api import kmeans
 from fastclust.ragged import Ragged, offsets_from_lengths
 from fastclust.recognition.alignment import align
 from fastclust.recognition.examples import Matches, Training, fit_codebook
+from fastclust.recognition.splitting import split_by_state
 from fastclust.recognition.states import pack_frames, poor_fit, state_costs
 from fastclust.recognition.whitening import Moments, discriminant, moments, state_metrics
 
@@ -124,7 +125,7 @@ def _align_words(training: Training, n_states: int) -> list[np.ndarray]:
     about_zero = sum(total.scatter + total.size * np.outer(*[total.mean] * 2) for total in totals)
 
     def state_means(word: int) -> np.ndarray:
-        groups = _split([(words[word].values, alignments[word])], n_states)
+        groups = split_by_state([(words[word].values, alignments[word])], n_states)
         return np.stack([np.einsum("ij->j", frames) / len(frames) for frames in groups])
 
     def realign(word: int) -> np.ndarray:
@@ -159,26 +160,7 @@ def _frames_by_state(
         n_copies = int(np.clip(_COPIES_PER_WORD // len(series), *_COPIES_PER_RECORDING))
         copies, rows = training.augment(word, n_copies)
         sources.append((copies.values, states[rows]))
-    return _split(sources, n_states)
-
-
-def _split(sources: list[tuple[np.ndarray, np.ndarray]], n_states: int) -> list[np.ndarray]:
-    """The frames of each state, from arrays of frames with their states."""
-    groups = []
-    for parts in zip(*(_rows_of(states, n_states) for _, states in sources), strict=True):
-        group, start = np.empty((sum(map(len, parts)), sources[0][0].shape[1]), np.float32), 0
-        for (frames, _), rows in zip(sources, parts, strict=True):
-            frames.take(rows, axis=0, out=group[start : start + len(rows)], mode="clip")
-            start += len(rows)
-        groups.append(group)
-    return groups
-
-
-def _rows_of(states: np.ndarray, n_states: int) -> list[np.ndarray]:
-    """The rows in each state. One that has none borrows those of the nearest that has."""
-    used = np.flatnonzero(np.bincount(states))
-    lenders = used[np.abs(used - np.arange(n_states)[:, None]).argmin(axis=1)]
-    return [np.flatnonzero(states == state) for state in lenders]
+    return split_by_state(sources, n_states)
 
 
 def _codebook(frames: np.ndarray, training: Training) -> np.ndarray:

@@ -1,16 +1,18 @@
 """Metrics learned from how frames scatter within states."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.arena import aligned
-from fastclust._runtime.jit import frozen, kernel
+from fastclust._runtime.arena import Arena, empty, new_arena, zeros
+from fastclust._runtime.jit import frozen, inline, kernel
+from fastclust._runtime.launch import drive
 from fastclust._runtime.simd import WIDTH
 
-_ROWS_PER_SUM = 512
+_SAMPLES = 16  # frames whose mean is near enough to the true one to subtract
+_ROWS_PER_SUM = 128
 _TOGETHER = 8  # rows of the scatter
 _STACK = _TOGETHER * WIDTH
 _DIAGONAL_SHARE = 0.6
@@ -27,21 +29,34 @@ class Moments(NamedTuple):
 
 def moments(frames: np.ndarray) -> Moments:
     """The moments of float32 frames, summed block by block in float64."""
-    origin = frames[:: max(1, len(frames) // 16)].mean(axis=0)
-    n, d = frames.shape
-    width = (d // WIDTH + 1) * WIDTH
-    sums = np.zeros((width, width))
-    room = aligned((min(n, _ROWS_PER_SUM), width), np.float32), np.empty(_STACK, np.float32)
-    _sum_products(frozen(np.ascontiguousarray(frames)), origin, room, sums)
-    total, lower = sums[d, :d], sums[:d, :d]
-    scatter = np.where(np.tri(d, dtype=bool), lower, lower.T) - np.outer(total, total / n)
-    return Moments(n, origin + total / n, scatter)
+    frames = frozen(np.ascontiguousarray(frames))
+    mean, scatter = np.empty(frames.shape[1]), np.empty((frames.shape[1],) * 2)
+    drive(_moments, frames, mean, scatter)
+    return Moments(len(frames), mean, scatter)
 
 
 @kernel
-def _sum_products(frames: np.ndarray, origin: np.ndarray, room: Any, sums: np.ndarray) -> None:
+def _moments(memory: np.ndarray, frames: np.ndarray, mean: np.ndarray, scatter: np.ndarray) -> None:
+    (n, d), arena = frames.shape, new_arena(memory, True)
+    width = (d // WIDTH + 1) * WIDTH
+    origin, sums = zeros((d,), np.float32, arena), zeros((width, width), np.float64, arena)
+    for row in range(_SAMPLES):
+        for j in range(d):
+            origin[j] += frames[row * n // _SAMPLES, j] / _SAMPLES
+    _sum_products(frames, origin, sums, arena)
+    for i in range(d):
+        shift = sums[d, i] / n
+        mean[i] = origin[i] + shift
+        for j in range(i + 1):
+            scatter[i, j] = scatter[j, i] = sums[i, j] - shift * sums[d, j]
+
+
+@inline
+def _sum_products(frames: np.ndarray, origin: np.ndarray, sums: np.ndarray, arena: Arena) -> None:
     """Add to the lower triangle of `sums` the outer product of each ``[frame - origin, 1]``."""
-    (n, d), (block, spare), width = frames.shape, room, sums.shape[1]
+    (n, d), width = frames.shape, sums.shape[1]
+    block = zeros((min(n, _ROWS_PER_SUM), width), np.float32, arena)
+    spare = empty((_STACK,), np.float32, arena)
     for start in range(0, n, len(block)):
         count = min(len(block), n - start)
         for row in range(count):
@@ -101,4 +116,20 @@ def state_metrics(
 
 def inverse_root(covariance: np.ndarray) -> np.ndarray:
     """The lower-triangular ``A`` for which ``|A x|²`` is the Mahalanobis distance."""
-    return np.tril(np.linalg.inv(np.linalg.cholesky(covariance)))
+    roots = np.linalg.cholesky(covariance)
+    inverses = np.zeros(roots.shape)
+    _invert(*(array.reshape(-1, *roots.shape[-2:]) for array in (roots, inverses)))
+    return inverses
+
+
+@kernel
+def _invert(roots: np.ndarray, inverses: np.ndarray) -> None:
+    """Forward substitution. NumPy's inverse cannot be told that a matrix is triangular."""
+    for at in range(len(roots)):
+        root, inverse, d = roots[at], inverses[at], roots.shape[1]
+        for i in range(d):
+            for j in range(0, i + 1, WIDTH):
+                row = simd.select(simd.lane_numbers() == i - j, simd.splat(1.0), 0)
+                for k in range(j, i):
+                    row -= simd.load_first(inverse, k * d + j, d - j) * root[i, k]
+                simd.store_first(inverse, i * d + j, i + 1 - j, row / root[i, i])

@@ -11,7 +11,7 @@ from fastclust.cluster.scans import longest_row
 def rows(seed):
     rng = np.random.default_rng(seed)
     X = rng.random((rng.integers(2, 30), 25))
-    return rng, sparse.csr_array(X * (X < rng.choice([0, 0.05, 0.9], (len(X), 1))))
+    return rng, sparse.csr_array(X * (rng.choice([0, 0.05, 0.9], (len(X), 1)) > X))
 
 
 @pytest.mark.parametrize("index", [np.int32, np.int64])

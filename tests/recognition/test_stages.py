@@ -9,8 +9,9 @@ from fastclust.recognition.evaluation import confusion, plan_split
 from fastclust.recognition.frontend import FrontEnd
 from fastclust.recognition.normalise import Normalisation, add_context, normalise
 from fastclust.recognition.speech import recording_features
+from fastclust.recognition.splitting import split_by_state
 from fastclust.recognition.states import pack_frames, state_costs
-from fastclust.recognition.whitening import discriminant, moments
+from fastclust.recognition.whitening import discriminant, inverse_root, moments
 from tests.naive import speech as naive
 from tests.recognition.voices import save, say
 
@@ -68,8 +69,24 @@ def test_echo_matches_its_twin():
     np.testing.assert_allclose(series.values, expected, rtol=1e-5)
 
 
-def test_moments_are_accurate_far_from_the_origin():
-    frames = np.random.default_rng(0).normal(1e4, 1, (1500, 4)).astype(np.float32)
+@pytest.mark.parametrize("d", [1, 16, 37])
+def test_inverse_root_against_numpy(d):
+    rows = np.random.default_rng(d).normal(size=(3, 50, d))
+    expected = np.tril(np.linalg.inv(np.linalg.cholesky(rows.mT @ rows)))
+    np.testing.assert_allclose(inverse_root(rows.mT @ rows), expected, atol=1e-12)
+    np.testing.assert_allclose(inverse_root(rows[0].T @ rows[0]), expected[0], atol=1e-12)
+
+
+def test_frames_are_split_in_order_and_an_empty_state_borrows():
+    rng = np.random.default_rng(0)
+    frames, states = rng.random((60, 19), np.float32), rng.choice([1, 2, 5], 60)
+    groups = split_by_state([(frames[:9], states[:9]), (frames[9:], states[9:])], 6)
+    np.testing.assert_equal(groups, [frames[states == state] for state in (1, 1, 2, 2, 5, 5)])
+
+
+@pytest.mark.parametrize("d", [4, 16, 70])
+def test_moments_are_accurate_far_from_the_origin(d):
+    frames = np.random.default_rng(0).normal(1e4, 1, (1500, d)).astype(np.float32)
     size, mean, scatter = moments(frames)
     np.testing.assert_allclose(mean, frames.mean(axis=0, dtype=float), atol=1e-4)
     np.testing.assert_allclose(scatter / (size - 1), np.cov(frames.T.astype(float)), atol=1e-4)
