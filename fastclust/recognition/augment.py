@@ -137,11 +137,8 @@ def _change_voice(
         for _ in bounds[1:]
     ]
     shifts, contrasts = map(np.array, zip(*voices, strict=True))
-    places = np.interp(centres * np.exp(shifts), centres, bands)
-    warps = (
-        cosines
-        @ cosines_at(places.astype(np.float32).ravel(), n_bands).reshape(-1, n_bands, n_bands).mT
-    )
+    places = np.interp(centres * np.exp(shifts), centres, bands).astype(np.float32)
+    warps = cosines @ cosines_at(places.ravel(), n_bands).reshape(-1, n_bands, n_bands).mT
     matrices = warps @ cosines[:, : cepstra.shape[1]] * np.exp(contrasts)[:, None, None]
     for (start, stop), matrix in zip(pairwise(bounds), matrices, strict=True):
         cepstra[start:stop] = project(log_energies[start:stop], matrix)

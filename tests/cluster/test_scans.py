@@ -1,5 +1,7 @@
 """The door's pass over sparse rows, which may be in any state."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -22,7 +24,7 @@ def test_longest_row_against_a_loop(index):
         columns, starts = X.indices.astype(index), X.indptr.astype(np.int64)
         if (damaged := [columns, starts, starts[:0]][seed % 3]).size:
             damaged[rng.integers(damaged.size)] += rng.integers(-26, 27)
-        spans = list(zip(starts, starts[1:], strict=False))
+        spans = list(pairwise(starts))
         fine = starts[0] == 0 and starts[-1] == columns.size and all(a <= b for a, b in spans)
         fine = fine and all((np.diff([-1, *columns[a:b], 25]) > 0).all() for a, b in spans)
         assert longest_row(columns, starts, 25) == (np.diff(starts).max() if fine else -1)
