@@ -26,6 +26,7 @@ from fastclust.cluster.screens import (
 )
 
 _CACHED_VALUES = 4096
+_UNDERFLOWED = 2.0**-900  # A smaller sum of squares may have lost digits.
 _OUTLIER = 2.0**14  # times the usual size: as a centre, it would widen every margin in place
 
 
@@ -126,7 +127,8 @@ def conclude(
     peak, variance, spread = _conclude(chunks, screen.frame.offset, scale, n, columns)
     exact = exact_scale(peak)
     bits = 2 * (math.frexp(exact)[1] - math.frexp(scale)[1])
-    variance, spread = math.ldexp(variance, bits), math.ldexp(spread, bits)
+    variance = math.ldexp(variance, bits)
+    spread = math.ldexp(spread, bits) if spread > _UNDERFLOWED else 0.0
     survey = Survey(columns[0], columns[1], columns[2], variance, spread)
     return Dense(values, n, d, exact), survey, peak
 
@@ -188,8 +190,9 @@ def _pack_and_survey_sparse(
     for at in range(matrix.values.size):
         gap = (matrix.values[at] - means[np.uint64(matrix.columns[at])]) * matrix.scale
         squares += gap * gap
-    for column in range(matrix.n_columns):
-        squares += (matrix.n_rows - counts[column]) * (means[column] * matrix.scale) ** 2
+    for at in range(matrix.n_columns):
+        gap = means[at] * matrix.scale
+        squares += (matrix.n_rows - counts[at]) * gap * gap
     return squares / matrix.n_rows / matrix.n_columns
 
 

@@ -1,6 +1,7 @@
 """Choosing a strategy for the work. No choice here changes the outcome of a Lloyd run."""
 
 import functools
+import math
 from typing import NamedTuple
 
 from fastclust._runtime.simd import WIDTH
@@ -21,6 +22,8 @@ _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
 _CYCLES_PER_THREAD = 30_000
 _CYCLES_PER_LABELLER = 150_000
+_CACHED_WORDS = 2**20
+_STRAGGLING = 0.25  # of a restart, since some take more iterations than others
 _WORTH_GROUPING = 30_000  # cycles in a sweep
 
 
@@ -74,17 +77,26 @@ class Plan(NamedTuple):
     ordered: bool = False  # centres are sorted so that each group holds neighbours
 
 
+def _quickest_team(cycles: float, n_init: int, n_threads: int, most: int) -> int:
+    """Members lose time meeting after each stage; teams, waiting for the last restart."""
+
+    def cost(size: int) -> float:
+        n_teams = min(n_init, n_threads // size)
+        rounds = max(-(-n_init // n_teams), n_init / n_teams + _STRAGGLING * (n_teams > 1))
+        return rounds * (cycles / size + _CYCLES_PER_THREAD * math.log2(size))
+
+    return min(range(1, most + 1), key=cost)
+
+
 @functools.lru_cache(256)
 def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     n, words, cycles = shape.n_rows, shape.words, shape.sweep_cycles(n_clusters)
     n_bytes = shape.n_values * shape.itemsize
 
-    # Threads share a restart when its rows outgrow their caches, or restarts are too few to go
-    # round. With few clusters each member has sums of its own, which must not outgrow the data.
     n_threads = max(1, min(n_threads, int(cycles * n_init / _CYCLES_PER_THREAD)))
     team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64)))
-    if n_init >= 2 * n_threads and n * (words + 4) < 2**20:
-        team_size = 1
+    if n * (words + 4) < _CACHED_WORDS:  # More rows are best read by all threads for one restart.
+        team_size = _quickest_team(cycles, n_init, n_threads, team_size)
     n_teams = min(n_init, n_threads // team_size)
     deferred = (team_size - 1) * 16 * n_clusters * shape.n_columns > _MOST_PRIVATE_BYTES
 
@@ -106,7 +118,10 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
         if n_teams > 1 and cycles * n_init > _BATCH_CYCLES
         else -(-n_init // n_teams)
     )
-    batch = min(_BATCH_CYCLES / cycles, _BATCH_VALUES / (n_clusters * shape.n_columns), share)
+    worth = (
+        _BATCH_CYCLES * max(n_teams / 2, 1) / cycles
+    )  # Teams take turns at the GIL between batches.
+    batch = min(worth, _BATCH_VALUES / (n_clusters * shape.n_columns), share)
     # Sorting costs more than it saves if clusters have few rows and many columns.
     ordered = shape.kind is not Scattered and (n >= 24 * n_clusters or shape.n_columns < 16)
     sizes = n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1)

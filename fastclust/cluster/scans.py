@@ -23,7 +23,10 @@ def peak_of(values: np.ndarray) -> float:
 
 @kernel
 def longest_row(columns: np.ndarray, starts: np.ndarray, n_columns: int) -> int:
-    """The most values in a CSR row; or -1 unless the rows take up all of `columns`, each rising."""
+    """The most values in a CSR row, or -1 if the matrix is not canonical.
+
+    It is if the rows take up all of `columns`, and each row's rise and are in range.
+    """
     size, longest, falls = columns.size, 0, 0
     if starts[0] != 0 or starts[starts.size - 1] != size:
         return -1

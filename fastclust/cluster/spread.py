@@ -34,7 +34,10 @@ def explained_by(rows: Rows, exact: np.ndarray, sums: Sums, slot: int) -> float:
 
 @inline
 def inertia_left(spread: float, explained: np.ndarray) -> float:
-    """The inertia, whatever the order of the clusters; or -1 if too much cancels."""
+    """The inertia, or -1 if too much cancels.
+
+    It is summed in twice the precision, so that the same clusters in another order tie.
+    """
     total, error = spread, 0.0
     for slot in range(explained.size):
         total, error = add_carefully(total, error, -explained[slot])

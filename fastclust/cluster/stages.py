@@ -30,6 +30,7 @@ from fastclust.cluster.sums import Sums, add_together, clear, move_rows
 from fastclust.cluster.sweep import Scratch, sweep
 
 BEGIN, PLACE, ASSIGN, MOVE, RECORD, EXPLAIN, ADD, SUM_INERTIA, KEEP_LABELS = range(9)
+_FOR_EACH_CENTER = BEGIN, MOVE, RECORD, EXPLAIN
 _VALUES_IN_CLAIM = 8192
 _CACHED_SUMS = 2**15
 _FEW_CLUSTERS = 10
@@ -190,7 +191,7 @@ def work(member: Member, rows: Rows, state: State, batch: Batch, _resume: Resume
         for part in claims(member.team, member.number, (k + grain - 1) // grain):
             slots = part * grain, (part + 1) * grain
             work_off(rows.matrix, rows.weights, update.sums, update.backlog, slots, member.moves)
-    elif kind < SUM_INERTIA:
+    elif kind in _FOR_EACH_CENTER:
         values = rows.matrix.n_columns * len(update.sums.limbs)
         grain = min(WIDTH, 1 + _VALUES_IN_CLAIM // values, 1 + k // size_of(member.team))
         for part in claims(member.team, member.number, (k + grain - 1) // grain):

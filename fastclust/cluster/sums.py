@@ -34,7 +34,10 @@ Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it
 
 
 class Sums(NamedTuple):
-    """Part 0 holds the totals; each other thread gathers an iteration's changes in its own part."""
+    """Part 0 holds the totals; each other thread gathers an iteration's changes in its own part.
+
+    With a `Backlog` there is only part 0.
+    """
 
     limbs: np.ndarray  # (parts, clusters, limbs, padded columns) int64
     changed: np.ndarray  # (parts, at least clusters)

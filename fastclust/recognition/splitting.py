@@ -9,7 +9,7 @@ from fastclust.ragged import offsets_from_lengths
 
 
 def split_by_state(sources: list[tuple[np.ndarray, np.ndarray]], n_states: int) -> list[np.ndarray]:
-    """The frames of each state, from float32 arrays of frames with their states.
+    """The frames of each state, from C-ordered float32 frames with their states.
 
     A state that has none borrows those of the nearest that has.
     """

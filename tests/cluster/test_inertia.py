@@ -24,6 +24,15 @@ def test_inertia_is_the_sum_over_the_rows(d, k, gap, offset, dtype):
         assert result.inertia == pytest.approx(math.fsum(squares.ravel()), rel=5e-13)
 
 
+@pytest.mark.parametrize("power", [100, 140, 170, 172.5, 200])
+def test_a_few_small_values_beside_a_huge_constant(power):
+    X = np.zeros((100_000, 2))
+    X[:, 0], X[1:21, 1] = 10.0**power, np.linspace(1, 3, 20)
+    result = fc.kmeans(X, 2, init=X[[0, 20]])
+    squares = (X - result.centers[result.labels]) ** 2
+    assert result.inertia == pytest.approx(squares.sum(), rel=1e-12)
+
+
 @pytest.mark.parametrize("d", [2, 30])
 def test_the_first_of_restarts_with_equal_clusters_wins(d):
     rng = np.random.default_rng(d)

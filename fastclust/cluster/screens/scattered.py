@@ -108,7 +108,8 @@ def _dots(screen: Scattered, rows: Any, centers: Centers, panel: int, both: bool
                 simd.prefetch(centers.panels, later + span)
                 right = simd.fma(simd.load(centers.panels, here + span), value, right)
         simd.store(out, i * WIDTH, left)
-        simd.store(out, STACK + i * WIDTH, right)
+        if both:
+            simd.store(out, STACK + i * WIDTH, right)
 
 
 @inline
