@@ -168,7 +168,9 @@ def _prefetch_dense(matrix: Dense, row: int) -> None:
 
 
 def _prefetch_sparse(matrix: Sparse, row: int) -> None:
-    simd.prefetch(matrix.values, matrix.starts[row])
+    start, stop = matrix.starts[row], matrix.starts[row + 1]
+    simd.prefetch(matrix.values, start, min(stop - start, _AHEAD))
+    simd.prefetch(matrix.columns, start, min(stop - start, _AHEAD))
 
 
 #: ``prefetch_row(matrix, row)`` starts fetching a row that will soon be read.

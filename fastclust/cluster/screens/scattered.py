@@ -23,6 +23,7 @@ from fastclust.cluster.screens.frame import (
 )
 from fastclust.cluster.screens.integer import sizes_of as sizes_of
 
+_FEW_LANES = WIDTH // 4  # With more, finding them takes longer than writing them all.
 _AHEAD = 32  # stored values, for prefetching
 
 
@@ -83,9 +84,14 @@ def place(screen: Scattered, centers: Centers, slot: int, buffer: np.ndarray) ->
         filled = simd.bits(simd.load_first(buffer, first, d - first) != 0)
         lanes = filled | centers.filled[slot, first // WIDTH]
         centers.filled[slot, first // WIDTH] = filled
+        at = (slot // WIDTH * d + first) * WIDTH + slot % WIDTH
+        if simd.count_bits(lanes) > _FEW_LANES and first + WIDTH <= d:
+            for lane in range(WIDTH):
+                simd.store(centers.panels, at + lane * WIDTH, simd.load(buffer, first + lane, 1))
+            continue
         while lanes:
-            column, lanes = first + simd.lowest_bit(lanes), lanes & (lanes - 1)
-            centers.panels[slot // WIDTH, column, slot % WIDTH] = buffer[column]
+            lane, lanes = simd.lowest_bit(lanes), lanes & (lanes - 1)
+            simd.store(centers.panels, at + lane * WIDTH, simd.load(buffer, first + lane, 1))
     summarise_center(centers.exact, slot, d, screen.exact_scale)
     norm = centers.exact[slot, d] * (screen.frame.scale / screen.exact_scale) ** 2
     centers.norms[slot] = norm if norm < CLIP**2 else clipped
