@@ -54,9 +54,9 @@ def main():
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         for shape in SHAPES:
-            ours, theirs = (
+            _, ours, theirs = (  # The first run may compile, which takes memory of its own.
                 np.array(pool.submit(measure, module, *shape).result())
-                for module in ("fastclust", "sklearn.cluster")
+                for module in ("fastclust", "fastclust", "sklearn.cluster")
             )
             n, d, _, k, dtype = shape
             leads = " | ".join(f"{lead:.1f}x" for lead in theirs[:3] / ours[:3])

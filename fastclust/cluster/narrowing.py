@@ -15,6 +15,7 @@ from fastclust.cluster.scans import peak_of
 
 _FEW_VALUES = 2**15
 _RANGE_VALUES = 2**19
+_CACHED_COLUMNS = 2**11
 _ROOT_BITS = 26  # The square of so many is exact.
 _ROOTS = 5  # Each leaves 2**-24 of what it was given.
 
@@ -59,18 +60,23 @@ def _split_into_roots(total: float, error: float, scale: float, out: np.ndarray)
 
 
 @kernel
-def _condense(centers: np.ndarray, kept: np.ndarray, scale: float, out: np.ndarray) -> None:
+def _condense(
+    centers: np.ndarray, used: np.ndarray, kept: np.ndarray, scale: float, out: np.ndarray
+) -> None:
     k, d = centers.shape
     for slot in range(k):
         totals = errors = simd.splat(0.0, LANES)
-        for at in range(kept.size + 1):
-            stop = kept[at] if at < kept.size else d
-            for column in range(kept[at - 1] + 1 if at else 0, stop, LANES):
-                value = simd.load_first(centers, slot * d + column, stop - column, LANES)
-                scaled = simd.convert(value, np.float64) * scale
+        at = 0
+        for start in range(0, d, _CACHED_COLUMNS):
+            stop = min(start + _CACHED_COLUMNS, d)
+            for column in range(start, stop, LANES):
+                value = simd.load_first(centers, slot * d + column, d - column, LANES)
+                inside = simd.convert(simd.load_first(used, column, d - column, LANES), np.float64)
+                scaled = simd.select(inside > 0, 0.0, simd.convert(value, np.float64) * scale)
                 totals, errors = add_carefully(totals, errors, scaled * scaled)
-            if stop < d:
-                out[slot, at] = centers[slot, stop]
+            while at < kept.size and kept[at] < stop:
+                out[slot, at] = centers[slot, kept[at]]
+                at += 1
         total, error = total_carefully(totals, errors)
         _split_into_roots(total, error, scale, out[slot, kept.size :])
 
@@ -83,12 +89,13 @@ def narrow_with(matrix: Sparse, centers: np.ndarray, n_threads: int) -> tuple[Sp
     that the door would refuse are given back as they are.
     """
     d, large = matrix.n_columns, centers.size > max(matrix.values.size, _FEW_VALUES)
-    if large and centers.shape[1:] == (d,) and (found := _keep(matrix, np.zeros(d, bool), 0.5)):
+    used = np.zeros(d, bool)
+    if large and centers.shape[1:] == (d,) and (found := _keep(matrix, used, 0.5)):
         (rows, kept), given, scale = found, frozen(centers), exact_scale(matrix.peak)
         out = np.empty((len(centers), kept.size + _ROOTS))
 
         def work(start: int, stop: int) -> None:
-            _condense(given[start:stop], kept, scale, out[start:stop])
+            _condense(given[start:stop], used.view(np.int8), kept, scale, out[start:stop])
 
         run_ranges(work, len(out), n_threads, grain=_RANGE_VALUES // d)
         if peak_of(out) <= MAX_MAGNITUDE:
