@@ -21,6 +21,7 @@ _BLOCK_BYTES = 2**19
 _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
 _CYCLES_PER_THREAD = 30_000
+_CYCLES_TO_SHARE = 100_000  # restarts among teams, spread over the sweeps of one
 _CYCLES_PER_LABELLER = 150_000
 _CACHED_WORDS = 2**20
 _STRAGGLING = 0.25  # of a restart, since some take more iterations than others
@@ -77,15 +78,29 @@ class Plan(NamedTuple):
     ordered: bool = False  # centres are sorted so that each group holds neighbours
 
 
-def _quickest_team(cycles: float, n_init: int, n_threads: int, most: int) -> int:
-    """Members lose time meeting after each stage; teams, waiting for the last restart."""
+def _quickest_teams(cycles: float, n_init: int, n_threads: int, largest: int) -> tuple[int, int]:
+    """How many teams, and of what size.
 
-    def cost(size: int) -> float:
-        n_teams = min(n_init, n_threads // size)
+    Members lose time meeting after each stage; teams, waiting for the last restart. Teams also
+    take turns in Python, so the number that pays grows as the root of the work.
+    """
+    most = min(n_init, max(int(math.sqrt(cycles * n_init / _CYCLES_PER_THREAD)), 1))
+
+    def cost(choice: tuple[int, int]) -> float:
+        n_teams, size = choice
         rounds = max(-(-n_init // n_teams), n_init / n_teams + _STRAGGLING * (n_teams > 1))
-        return rounds * (cycles / size + _CYCLES_PER_THREAD * math.log2(size))
+        sweep = cycles / size + _CYCLES_PER_THREAD * math.log2(size)
+        return rounds * sweep + _CYCLES_TO_SHARE * (n_teams > 1)
 
-    return min(range(1, most + 1), key=cost)
+    sizes = range(1, largest + 1)
+    return min(((min(n, n_threads // size), size) for size in sizes for n in (1, most)), key=cost)
+
+
+def _should_defer(shape: Shape, n_clusters: int, team_size: int) -> bool:
+    """Shared sums save memory, but are added to by cluster, so too few leave members idle."""
+    private = (team_size - 1) * 16 * n_clusters * shape.n_columns
+    affordable = shape.n_values * shape.itemsize / 8 if n_clusters < 4 * team_size else 0
+    return private > max(_MOST_PRIVATE_BYTES, affordable)
 
 
 @functools.lru_cache(256)
@@ -96,9 +111,10 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     n_threads = max(1, min(n_threads, int(cycles * n_init / _CYCLES_PER_THREAD)))
     team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64)))
     if n * (words + 4) < _CACHED_WORDS:  # More rows are best read by all threads for one restart.
-        team_size = _quickest_team(cycles, n_init, n_threads, team_size)
-    n_teams = min(n_init, n_threads // team_size)
-    deferred = (team_size - 1) * 16 * n_clusters * shape.n_columns > _MOST_PRIVATE_BYTES
+        n_teams, team_size = _quickest_teams(cycles, n_init, n_threads, team_size)
+    else:
+        n_teams = min(n_init, n_threads // team_size)
+    deferred = _should_defer(shape, n_clusters, team_size)
 
     # More groups prune more, but each costs upkeep, and memory that scikit-learn does not use.
     spare = 1.5 * (n_bytes + 16 * n) - n * (4 * words + 16)
@@ -118,9 +134,8 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
         if n_teams > 1 and cycles * n_init > _BATCH_CYCLES
         else -(-n_init // n_teams)
     )
-    worth = (
-        _BATCH_CYCLES * max(n_teams / 2, 1) / cycles
-    )  # Teams take turns at the GIL between batches.
+    # Teams take turns at the GIL between batches.
+    worth = _BATCH_CYCLES * max(n_teams / 2, 1) / cycles
     batch = min(worth, _BATCH_VALUES / (n_clusters * shape.n_columns), share)
     # Sorting costs more than it saves if clusters have few rows and many columns.
     ordered = shape.kind is not Scattered and (n >= 24 * n_clusters or shape.n_columns < 16)
