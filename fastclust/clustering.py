@@ -40,7 +40,7 @@ class Inputs:
     front_end: dict[str, Any] | None = None  # How audio became series.
 
     @classmethod
-    def of(cls, data: Table | SeriesSet, options: Mapping[str, Any] | None = None) -> "Inputs":
+    def of(cls, data: Table | SeriesSet, options: Mapping[str, Any] | None = None) -> Inputs:
         """Describe data that was read with these options."""
         given = options or {}
         roles = {name: list(map(str, np.ravel(given[name]))) for name in _ROLES if name in given}
@@ -52,7 +52,7 @@ class Inputs:
         return cls("table", _headings_of(data), None, Precedent(roles, width))
 
     @classmethod
-    def from_stored(cls, settings: Mapping[str, Any]) -> "Inputs":
+    def from_stored(cls, settings: Mapping[str, Any]) -> Inputs:
         kind, columns, layout = settings["kind"], settings["columns"], settings["layout"]
         check_choice(kind, "the kind of data", ("table", "series", "audio"))
         check_choice(layout or "series", "the layout", ("series", *SERIES_LAYOUTS))
@@ -81,7 +81,7 @@ class Clustering:
 
     inputs: Inputs
     scaling: Scaling | None
-    rule: "np.ndarray | SeriesModel"  # A table's centres, after scaling; or a model of series.
+    rule: np.ndarray | SeriesModel  # A table's centres, after scaling; or a model of series.
 
     @property
     def centers(self) -> np.ndarray:
@@ -114,7 +114,7 @@ class Clustering:
         write_model(path, _MODEL_KIND, settings, arrays)
 
     @classmethod
-    def load(cls, path: FilePath) -> "Clustering":
+    def load(cls, path: FilePath) -> Clustering:
         settings, arrays = read_model(path, _MODEL_KIND)
         try:
             return cls._from_stored(settings, arrays)
@@ -122,9 +122,7 @@ class Clustering:
             raise damaged(path, error) from None
 
     @classmethod
-    def _from_stored(
-        cls, settings: Mapping[str, Any], arrays: dict[str, np.ndarray]
-    ) -> "Clustering":
+    def _from_stored(cls, settings: Mapping[str, Any], arrays: dict[str, np.ndarray]) -> Clustering:
         inputs = Inputs.from_stored(settings)
         rule: Any
         if inputs.kind == "table":

@@ -1,12 +1,10 @@
 """The batch of variable-length series, and its one converter."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
-from typing import Any, TypeAlias, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -118,7 +116,7 @@ class Ragged:
             )
 
 
-Batch: TypeAlias = Ragged | np.ndarray | Iterable[ArrayLike]
+type Batch = Ragged | np.ndarray | Iterable[ArrayLike]
 
 
 def as_ragged(batch: Batch) -> Ragged:
@@ -197,7 +195,7 @@ def _from_plain_arrays(items: list[Any]) -> Ragged | None:
         return None
     try:
         values = np.ascontiguousarray(np.concatenate(items, casting="no"))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     if values.ndim > 2 or not values.size:
         return None

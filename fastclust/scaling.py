@@ -14,7 +14,7 @@ class Scaling(NamedTuple):
     deviation: np.ndarray
 
     @classmethod
-    def fit(cls, values: np.ndarray) -> "Scaling":
+    def fit(cls, values: np.ndarray) -> Scaling:
         low, high = np.full(values.shape[1], np.inf), np.full(values.shape[1], -np.inf)
         for _, block in row_blocks(values):
             low, high = np.minimum(low, block.min(0)), np.maximum(high, block.max(0))

@@ -57,7 +57,7 @@ class SeriesModel:
     @classmethod
     def from_stored(
         cls, settings: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
-    ) -> "SeriesModel":
+    ) -> SeriesModel:
         """The inverse of `to_stored`. A missing part is a KeyError, and a misfit a ValueError."""
         centers = _stored(arrays, "centers", None, None, None)
         k, points, channels = centers.shape

@@ -5,7 +5,7 @@ callers pass in outputs, and scratch space or an arena.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -14,12 +14,12 @@ from numba.extending import lower_builtin, type_callable
 from fastclust._runtime import helpers
 from fastclust._runtime.cache import KernelCache
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: F, source: Callable[..., Any] | None = None, *, nogil: bool = True) -> F:
+def kernel[F: Callable[..., Any]](
+    function: F, source: Callable[..., Any] | None = None, *, nogil: bool = True
+) -> F:
     """Compile, on first use, a function that Python calls, and cache the result on disk.
 
     It releases the GIL. A wrapper is cached under the `source` that it wraps.
@@ -31,24 +31,24 @@ def kernel(function: F, source: Callable[..., Any] | None = None, *, nogil: bool
     return cast(F, dispatcher)
 
 
-def brief(function: F) -> F:
+def brief[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` that keeps the GIL, since handing it over would take longer than the work."""
     return kernel(function, nogil=False)
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Let kernels call a function, inlined. Python callers get the plain function."""
     helpers.register(function, lambda _: function, inline=True)
     return function
 
 
-def subroutine(function: F) -> F:
+def subroutine[F: Callable[..., Any]](function: F) -> F:
     """Like `inline`, for a function long enough to deserve its own registers."""
     helpers.register(function, lambda _: function, inline=False)
     return function
 
 
-def shared(function: F) -> F:
+def shared[F: Callable[..., Any]](function: F) -> F:
     """A `brief` kernel to Python, and a `subroutine` to kernels."""
     compiled = brief(function)
 

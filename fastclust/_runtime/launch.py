@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,6 @@ PATIENCE = 2e9
 _FIRST_BYTES, _MOST_KEPT_BYTES = 2**18, 2**24  # of an arena, which saves later calls' page faults
 
 Work = Callable[..., None]
-T = TypeVar("T")
 
 
 def leading(work: Work) -> Callable[[Work], Work]:
@@ -150,7 +149,7 @@ def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
         _release(taken, _free)
 
 
-def drive(attempt: Callable[..., T], *arguments: Any) -> T:
+def drive[T](attempt: Callable[..., T], *arguments: Any) -> T:
     """Call ``attempt(memory, *arguments)`` until its kernels are linked and their arena fits."""
     try:
         memory = _memories.pop()

@@ -78,9 +78,7 @@ class _WholeArguments:
 
 def for_inlining(context: Any) -> Any:
     """The context in which to declare and call a function that is always inlined."""
-    inner = context.subtarget(get_arg_packer=functools.partial(_WholeArguments, context))
-    vars(inner).pop("call_conv", None)  # Older releases keep it.
-    return inner
+    return context.subtarget(get_arg_packer=functools.partial(_WholeArguments, context))
 
 
 class _Lower(lowering.Lower):

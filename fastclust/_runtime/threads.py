@@ -39,8 +39,7 @@ def one_thread() -> Iterator[None]:
 
 
 def _usable_cores() -> int:
-    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(visible or 1, cpu_quota(_CGROUP))
+    return min(os.process_cpu_count() or 1, cpu_quota(_CGROUP))
 
 
 @functools.cache
@@ -49,7 +48,7 @@ def cpu_quota(cgroup: Path) -> int:
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         try:
             quota, period = map(int, " ".join((cgroup / n).read_text() for n in names).split())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue
         if quota > 0:
             return math.ceil(quota / period)
@@ -106,7 +105,7 @@ def run_together(
     """
     errors: list[BaseException] = []
 
-    def attend(member: int, running: "threading.Lock") -> None:
+    def attend(member: int, running: threading.Lock) -> None:
         try:
             work(member)
         except BaseException as error:
@@ -133,7 +132,7 @@ def run_together(
         raise errors[0]
 
 
-def _wait(locks: "list[threading.Lock]", patience: float = math.inf) -> None:
+def _wait(locks: list[threading.Lock], patience: float = math.inf) -> None:
     # Waiting in short spells lets Ctrl-C through on every platform.
     while locks and patience > 0:
         if locks[-1].acquire(timeout=0.25):

@@ -1,7 +1,5 @@
 """Each row's cluster, as ``cluster`` and ``predict`` print and save it."""
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -5,8 +5,6 @@ own options and ``run(args) -> int``. ``args`` already has ``data``, ``csv``, ``
 ``threads``, ``json`` and ``seed``.
 """
 
-from __future__ import annotations
-
 import argparse
 import importlib
 from collections.abc import Callable, Mapping

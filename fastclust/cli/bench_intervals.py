@@ -1,7 +1,5 @@
 """``fastclust bench intervals``: run time and quality against the sampling interval."""
 
-from __future__ import annotations
-
 import argparse
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """``fastclust bench peers``: K-means side by side with every other library that is installed."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Callable
 from pathlib import Path
@@ -139,7 +137,9 @@ def _show(rows: list[PeerRow], titles: dict[str, str], caveats: dict, missing: l
     for library, caveat in caveats.items():
         print(f"{library}: {caveat}.")
     if missing:
-        print(f'Not installed: {", ".join(missing)}. In a clone: pip install ".[bench]"')
+        extras = sorted({"superkmeans" if name == "superkmeans" else "bench" for name in missing})
+        remedy = f'pip install ".[{",".join(extras)}]"'
+        print(f"Not installed: {', '.join(missing)}. In a clone: {remedy}")
 
 
 def _show_closest(rows: list[PeerRow]) -> None:

@@ -1,7 +1,5 @@
 """``fastclust bench restarts``: time per phase, memory and quality against the restart count."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """``fastclust cluster``: what groups are in this file?"""
 
-from __future__ import annotations
-
 import argparse
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """``fastclust evaluate``: accuracy on unheard speakers, per word and per speaker."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """The data of ``cluster`` and ``predict``: a table, a file of series or recordings."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import warnings

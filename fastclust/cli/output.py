@@ -1,7 +1,5 @@
 """Tables, JSON, CSV and figures: everything that a command prints or saves."""
 
-from __future__ import annotations
-
 import csv
 import dataclasses
 import io

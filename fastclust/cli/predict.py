@@ -1,7 +1,5 @@
 """``fastclust predict``: a saved clustering applied to new data."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

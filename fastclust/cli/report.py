@@ -180,7 +180,7 @@ def _against_labels(found: Assignments) -> str:
     clusters, lines = found.labels[rows], []
     for cluster in found.largest(_MOST_CLUSTERS):
         counts = np.bincount(codes[clusters == cluster], minlength=len(classes))
-        shaded = (_shaded(count, counts.sum()) for count in counts[shown])
+        shaded = (_shaded(count, int(counts.sum())) for count in counts[shown].tolist())
         lines.append(_cells([], cluster) + "".join(shaded))
     return f"<p>{_text(found.verdict())}</p>{_table(['Cluster', *classes[shown]], lines)}" + _only(
         len(shown), len(classes), "commonest labels"

@@ -1,7 +1,5 @@
 """The options with which ``study`` and ``bench intervals`` read and stretch their series."""
 
-from __future__ import annotations
-
 import argparse
 from typing import TYPE_CHECKING
 

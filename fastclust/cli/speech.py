@@ -1,7 +1,5 @@
 """What the speech commands share: their options, and reading a corpus past bad recordings."""
 
-from __future__ import annotations
-
 import argparse
 from typing import TYPE_CHECKING, NamedTuple
 

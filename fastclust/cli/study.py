@@ -1,7 +1,5 @@
 """``fastclust study``: the first paper's experiment, as a table, JSON and its Figure 3."""
 
-from __future__ import annotations
-
 import argparse
 from typing import TYPE_CHECKING
 

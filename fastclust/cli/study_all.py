@@ -1,7 +1,5 @@
 """``fastclust study --all``: every representation against every clustering."""
 
-from __future__ import annotations
-
 import argparse
 from typing import TYPE_CHECKING
 

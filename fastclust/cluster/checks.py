@@ -28,7 +28,7 @@ class BadRow(ValueError):
     def __str__(self) -> str:
         return str(self.args[0]).format(self.args[1])
 
-    def moved(self, first_row: int) -> "BadRow":
+    def moved(self, first_row: int) -> BadRow:
         """The same error, for a block that starts at `first_row`."""
         return BadRow(self.args[0], self.args[1] + first_row)
 

@@ -38,7 +38,7 @@ class Shape(NamedTuple):
     itemsize: int
 
     @classmethod
-    def of(cls, matrix: Matrix, kind: type) -> "Shape":
+    def of(cls, matrix: Matrix, kind: type) -> Shape:
         return cls(
             kind, matrix.n_rows, matrix.n_columns, matrix.values.size, matrix.values.itemsize
         )

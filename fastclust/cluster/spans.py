@@ -15,13 +15,13 @@ class Tally(NamedTuple):
     measured: float
     possible: float
 
-    def lasting(self, seconds: float) -> "Tally":
+    def lasting(self, seconds: float) -> Tally:
         """The same, with the phases' times scaled to add up to `seconds` of wall time."""
         share = seconds / (sum(self[:3]) or 1)
         return Tally(self.seeding * share, self.assignment * share, self.update * share, *self[3:])
 
     @classmethod
-    def total(cls, tallies: Sequence["Tally"]) -> "Tally":
+    def total(cls, tallies: Sequence[Tally]) -> Tally:
         return tallies[0] if len(tallies) == 1 else cls(*map(sum, zip(*tallies, strict=True)))
 
 

@@ -27,7 +27,7 @@ class Embedding:
     n_neighbours: int
 
     @classmethod
-    def fit(cls, squares: np.ndarray, n_clusters: int) -> "Embedding":
+    def fit(cls, squares: np.ndarray, n_clusters: int) -> Embedding:
         """Embed landmarks, given all their squared distances, for `n_clusters` to be sought."""
         from scipy.linalg import eigh
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from fastclust.features.summaries import average, count_segments
 from fastclust.metrics import accuracy, entropy, information_gain, majority_labels
 from fastclust.ragged import Ragged
 
-T = TypeVar("T")
 _Features = tuple[np.ndarray, np.ndarray | None]  # Of the training and the test series.
 
 
@@ -64,7 +62,7 @@ class Study:
     skipped: dict[str, str] = field(default_factory=dict)
     compile_seconds: float = 0.0
 
-    def time(self, phase: Callable[[], T]) -> tuple[T, float]:
+    def time[T](self, phase: Callable[[], T]) -> tuple[T, float]:
         """Run and time one phase, counting any compiling apart."""
         result, seconds, compiling = timed_with_compile(phase)
         self.compile_seconds += compiling
@@ -138,5 +136,5 @@ def _score(
         if data.test and test is not None:
             names = majority_labels(data.train.labels, clusters, len(centers))
             hits[run] = accuracy(data.test.labels, names[nearest(test, centers)])
-    tested = (hits.mean(), hits.std()) if data.test else (None, None)
-    return (gains.mean(), gains.std(), gains.min(), gains.max(), *tested)
+    mean, deviation = (hits.mean(), hits.std()) if data.test else (None, None)
+    return gains.mean(), gains.std(), gains.min(), gains.max(), mean, deviation

@@ -2,19 +2,16 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def timed(call: Callable[[], T]) -> tuple[T, float]:
+def timed[T](call: Callable[[], T]) -> tuple[T, float]:
     """What `call` gives, and the seconds that it took."""
     start = time.perf_counter()
     result = call()
     return result, time.perf_counter() - start
 
 
-def best_of(call: Callable[[], T], budget: float) -> tuple[T, float]:
+def best_of[T](call: Callable[[], T], budget: float) -> tuple[T, float]:
     """Like `timed`, but repeat the call for `budget` seconds and give its shortest time."""
     deadline = time.perf_counter() + budget
     result, best = timed(call)
@@ -25,7 +22,7 @@ def best_of(call: Callable[[], T], budget: float) -> tuple[T, float]:
     return result, best
 
 
-def timed_with_compile(call: Callable[[], T], *, loading: bool = True) -> tuple[T, float, float]:
+def timed_with_compile[T](call: Callable[[], T], *, loading: bool = True) -> tuple[T, float, float]:
     """What `call` gives, its seconds apart from compiling, and its seconds spent compiling.
 
     With `loading`, reading compiled code from the cache counts as compiling.
@@ -38,7 +35,7 @@ def timed_with_compile(call: Callable[[], T], *, loading: bool = True) -> tuple[
     return result, seconds - sum(spells), sum(spells)
 
 
-def warm_best_of(call: Callable[[], T], budget: float = 0.1) -> tuple[T, float]:
+def warm_best_of[T](call: Callable[[], T], budget: float = 0.1) -> tuple[T, float]:
     """Like `best_of`, but measured again if any code had to be compiled or loaded."""
     measured, _, compiling = timed_with_compile(lambda: best_of(call, budget))
     return best_of(call, budget) if compiling else measured

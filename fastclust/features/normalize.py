@@ -31,7 +31,7 @@ class Normalizer:
     unit: np.ndarray
 
     @classmethod
-    def fit(cls, batch: Ragged, n_threads: int | None = None) -> "Normalizer":
+    def fit(cls, batch: Ragged, n_threads: int | None = None) -> Normalizer:
         """Measure `batch` by quantiles, so that a few wild series do not set the scale."""
         frames = int(np.quantile(batch.lengths, 0.9, method="higher"))
         points = min(

@@ -223,9 +223,6 @@ def _parse(
             raise ValueError(
                 f"row {int(unclosed[1]) + 1} opens a quote that never closes"
             ) from None
-        if "Buffer overflow" in str(error):  # pandas 2's C parser runs out of room to pad rows.
-            slower = dialect._replace(settings=dialect.settings | {"engine": "python"})
-            return _parse(path, stream, slower, width, options)
         return None
     if not dialect.gaps_by_column and any(grid[at].hasnans for at in dialect.worded):
         return _parse(path, stream, dialect._replace(gaps_by_column=True), width, options)

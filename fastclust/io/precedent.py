@@ -21,7 +21,7 @@ class Precedent:
     roles: dict[str, list[str]] = field(default_factory=dict)
     width: int | None = None
 
-    def applied(self, sheet: "Sheet") -> ReadOptions:
+    def applied(self, sheet: Sheet) -> ReadOptions:
         """The sheet's options, with those left open filled in where it has the same columns."""
         present = set(map(headings.folded, sheet.names)) if sheet.named else set()
         if self.width in (None, len(sheet.names) - len(sheet.empty_columns)):

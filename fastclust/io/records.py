@@ -48,7 +48,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # What was used, left out or repaired.
 
     @cached_property
-    def other(self) -> "pd.DataFrame":
+    def other(self) -> pd.DataFrame:
         """The remaining columns, indexed by position among the file's data rows."""
         import pandas as pd
 

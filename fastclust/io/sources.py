@@ -3,10 +3,8 @@
 Plain arrays are opened without pandas, whose memory a streamed clustering cannot spare.
 """
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from fastclust.io.arrays import Bundle, load_npy, load_npz
 from fastclust.io.options import ReadOptions
@@ -18,8 +16,8 @@ if TYPE_CHECKING:
     from fastclust.io.records import SeriesSet
     from fastclust.io.sheet import Sheet
 
-Source: TypeAlias = "FilePath | pd.DataFrame"
-Opened: TypeAlias = "Sheet | Bundle | SeriesSet"
+type Source = FilePath | pd.DataFrame
+type Opened = Sheet | Bundle | SeriesSet
 
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")

@@ -38,7 +38,7 @@ def as_table(opened: Opened, options: ReadOptions) -> Table:
     return _from_arrays(opened, options) if isinstance(opened, Bundle) else _from_sheet(opened)
 
 
-def _from_sheet(sheet: "Sheet") -> Table:
+def _from_sheet(sheet: Sheet) -> Table:
     from fastclust.io.roles import assign_roles
 
     sheet.require_rectangle()

@@ -1,14 +1,13 @@
 """What the three kinds of word model are trained from, and what they answer."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from fastclust._runtime.threads import run_ranges
 from fastclust.ragged import Ragged
 
-T = TypeVar("T")
 _FRAMES_WORTH_A_THREAD = 300  # in a word; with fewer, threads mostly wait for the GIL
 
 
@@ -23,7 +22,7 @@ class Training(NamedTuple):
     seed: int
     n_threads: int | None
 
-    def for_each_word(self, work: Callable[[int], T]) -> list[T]:
+    def for_each_word[T](self, work: Callable[[int], T]) -> list[T]:
         """``work(word)`` for every word's number, on threads."""
         results: dict[int, T] = {}
         small = max(len(series.values) for series in self.words) < _FRAMES_WORTH_A_THREAD

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from fastclust.recognition.segmental import MAX_STATES
 from fastclust.recognition.speech import Speech, read_speech
 from fastclust.recognition.vocabulary import as_words, number_words
 
-Items: TypeAlias = Iterable[FilePath] | Batch | Speech
+type Items = Iterable[FilePath] | Batch | Speech
 
 MAX_CODEWORDS = 4096
 _SERIES_PER_TASK = 32

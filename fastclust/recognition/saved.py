@@ -1,7 +1,7 @@
 """A trained recogniser, and its place in a model file."""
 
 import dataclasses
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,6 @@ METHODS: dict[str, type[Segmental | Codebooks | Templates]] = {
     "codebook": Codebooks,
     "dtw": Templates,
 }
-
-Settings = TypeVar("Settings", Endpointing, Normalisation)
 
 
 class Trained(NamedTuple):
@@ -86,7 +84,9 @@ def stored_front_end(saved: dict[str, Any]) -> FrontEnd:
     return FrontEnd(**{**saved, "endpointing": _settings(Endpointing, saved["endpointing"])})
 
 
-def _settings(kind: type[Settings], saved: dict[str, Any]) -> Settings:
+def _settings[Settings: (Endpointing, Normalisation)](
+    kind: type[Settings], saved: dict[str, Any]
+) -> Settings:
     values: dict[str, Any] = {}
     for name, default in kind._field_defaults.items():
         if not 0 <= saved[name] <= 1e6:

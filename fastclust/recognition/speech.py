@@ -29,7 +29,7 @@ class Speech(NamedTuple):
     errors: dict[int, OSError | ValueError]  # by position; each message names its file
     front_end: FrontEnd | None  # that the series are the energies of; None if they are features
 
-    def take(self, indices: np.ndarray) -> "Speech":
+    def take(self, indices: np.ndarray) -> Speech:
         """These recordings alone, without their errors."""
         has_speech = self.has_speech[indices]
         series = self.series[(np.cumsum(self.has_speech) - 1)[indices[has_speech]]]

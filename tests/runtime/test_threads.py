@@ -64,7 +64,7 @@ def test_a_quota_caps_the_visible_cores(files, cores, tmp_path, monkeypatch):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     monkeypatch.setattr("fastclust._runtime.threads.cpu_quota", lambda *_: cpu_quota(tmp_path))
     assert thread_count() == cores
     monkeypatch.setenv("OMP_NUM_THREADS", "1")

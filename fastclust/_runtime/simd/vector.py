@@ -33,7 +33,7 @@ class Vector(types.Type):
         self.count = lanes // self.width
         super().__init__(f"Vector({dtype}, {self.count}x{self.width})")
 
-    def of(self, dtype: Any) -> "Vector":
+    def of(self, dtype: Any) -> Vector:
         return Vector(dtype, self.lanes, self.width)
 
     def part_type(self) -> Any:
