@@ -69,11 +69,6 @@ def lower_at(bounds: Bounds, row: int, group: int) -> int:
 
 
 @inline
-def renew(array: np.ndarray, at: int, chosen: Any, values: Any) -> None:
-    simd.store(array, at, simd.select(chosen, values, simd.load(array, at)))
-
-
-@inline
 def note_drifts(bounds: Bounds, queues: Queues) -> None:
     """Take in the centres' latest move, before loosening any block."""
     for group in range(queues.drifts.size):

@@ -21,7 +21,6 @@ from fastclust.cluster.bounds import (
     enqueue,
     lower_at,
     new_queues,
-    renew,
     take_queue,
 )
 from fastclust.cluster.margins import Margins, at_least, at_most, margins_for
@@ -173,7 +172,7 @@ def _merge_groups(bounds: Bounds, scratch: Scratch, tile: int, margins: Margins)
             best_group = simd.select(key < best, group, best_group)
             outsider = simd.minimum(outsider, simd.maximum(best, key))
             best = simd.minimum(best, key)
-            renew(
+            simd.store_where(
                 bounds.lower, lower_at(bounds, row, group), fresh, at_least(margins, _square(key))
             )
     return best, best_group, neighbour, outsider
@@ -195,12 +194,14 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
         # A group's bound leaves out the row's own centre, once that is certain.
         beside = at_least(margins, _square(neighbour))
         for group in range(bounds.lower.shape[1]):
-            renew(
+            simd.store_where(
                 bounds.lower, lower_at(bounds, row, group), certain & (best_group == group), beside
             )
         simd.store(scratch.previous, tile * WIDTH, simd.load(bounds.slots, row))
-        renew(bounds.slots, row, measured, (best_group << bits) | (best & ((1 << bits) - 1)))
-        renew(bounds.upper, row, measured, upper)
+        simd.store_where(
+            bounds.slots, row, measured, (best_group << bits) | (best & ((1 << bits) - 1))
+        )
+        simd.store_where(bounds.upper, row, measured, upper)
         if simd.bits(doubtful):
             unsettled = True
             simd.store(scratch.limits, row - start, limit)

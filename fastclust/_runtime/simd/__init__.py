@@ -51,6 +51,7 @@ from fastclust._runtime.simd.memory import (
     spread_rows,
     store,
     store_first,
+    store_where,
 )
 from fastclust._runtime.simd.vector import NATIVE, REGISTERS, WIDTH
 
@@ -93,6 +94,7 @@ __all__ = [
     "sqrt",
     "store",
     "store_first",
+    "store_where",
     "total",
     "total_of_each",
     "totals_of_each",

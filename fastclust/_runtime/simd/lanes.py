@@ -13,8 +13,10 @@ from numba.extending import lower_builtin, type_callable
 from fastclust._runtime.simd.arithmetic import emit_maximum, emit_minimum
 from fastclust._runtime.simd.vector import (
     I32,
+    NATIVE,
     WIDTH,
     Vector,
+    broadcast,
     call,
     indices,
     join,
@@ -112,6 +114,9 @@ def _halves(builder: Any, parts: list[Any], run: int) -> list[tuple[Any, Any]]:
     pairs = zip(parts[::2], parts[1::2], strict=True) if len(parts) > 1 else [(parts[0], None)]
     lanes = range(parts[0].type.count * min(2, len(parts)))
     low, high = ([i for i in lanes if i % run // (run // 2) == side] for side in (0, 1))
+    if NATIVE == 8 and len(parts) >= run:  # Only the last step crosses the register's two halves.
+        low = [0, 2, 8, 10, 4, 6, 12, 14] if run > 2 else [0, 1, 2, 3, 8, 9, 10, 11]
+        high = [i + (1 if run > 2 else 4) for i in low]
     return [(shuffle(builder, a, b, low), shuffle(builder, a, b, high)) for a, b in pairs]
 
 
@@ -214,8 +219,12 @@ def from_bits(_typing: Any, value: Any) -> Any:
     result = Vector(types.boolean, WIDTH)
 
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        packed = builder.trunc(args[0], ir.IntType(WIDTH))
-        return join(builder, [builder.bitcast(packed, result.part_type())])
+        if WIDTH == 16:
+            packed = builder.trunc(args[0], ir.IntType(WIDTH))
+            return join(builder, [builder.bitcast(packed, result.part_type())])
+        repeated = broadcast(builder, builder.trunc(args[0], I32), WIDTH)
+        own = indices([1 << lane for lane in range(WIDTH)])
+        return join(builder, [builder.icmp_signed("==", builder.and_(repeated, own), own)])
 
     return result(types.int64), lower
 

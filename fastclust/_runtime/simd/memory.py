@@ -16,8 +16,10 @@ from fastclust._runtime.simd.vector import (
     indices,
     join,
     lane_count,
+    opaque,
     operation,
     permute,
+    shuffle,
     split,
     suffix,
 )
@@ -165,15 +167,55 @@ def store_first(_typing: Any, array: Any, index: Any, count: Any, vector: Any) -
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         memory, part = _Memory(context, builder, signature, args), builder.extract_value(args[3], 0)
         name = f"llvm.masked.store.{suffix(part.type)}.p0"
+
+        def short(_: int, pointer: Any, *masking: Any) -> None:
+            if NATIVE == 16:
+                call(builder, name, ir.VoidType(), part, pointer, *masking)
+            else:
+                _store_in_pieces(memory, part, pointer, memory.integer(2))
+
         memory.on_first_lanes(
             vector,
             [memory.integer(1)],
             memory.integer(2),
             lambda _, pointer: builder.store(part, pointer, align=memory.alignment),
-            lambda _, *place: call(builder, name, ir.VoidType(), part, *place),
+            short,
         )
 
     return types.none(array, index, count, vector), lower
+
+
+def _store_in_pieces(memory: _Memory, part: Any, pointer: Any, count: Any) -> None:
+    """Store a half, a quarter and so on. AVX2's masked store takes AMD some forty steps."""
+    builder = memory.builder
+    count = builder.select(builder.icmp_signed(">", count, _I64(0)), count, _I64(0))
+    pointer = builder.bitcast(pointer, part.type.element.as_pointer())
+    while half := part.type.count // 2:
+        low, high = (shuffle(builder, part, None, range(i, i + half)) for i in (0, half))
+        taken = builder.and_(count, _I64(half))
+        with builder.if_then(cgutils.is_not_null(builder, taken)):
+            target = builder.bitcast(pointer, low.type.as_pointer())
+            builder.store(low, target, align=memory.alignment)
+        part = builder.select(cgutils.is_null(builder, taken), low, high)
+        pointer = builder.gep(pointer, [taken])
+
+
+@operation
+def store_where(_typing: Any, array: Any, index: Any, mask: Any, vector: Any) -> Any:
+    """Like `store`, for the lanes in `mask`. The others may be rewritten as they are."""
+    if array.dtype != vector.dtype or array.layout != "C" or vector.count > 1:
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        memory = _Memory(context, builder, signature, args)
+        (pointer,) = memory.parts(vector, _I64(vector.lanes))
+        chosen, new = (builder.extract_value(value, 0) for value in args[2:])
+        old = builder.load(pointer, align=memory.alignment)
+        builder.store(
+            builder.select(chosen, new, opaque(builder, old)), pointer, align=memory.alignment
+        )
+
+    return types.none(array, index, mask, vector), lower
 
 
 def _elements(memory: _Memory, starts: Vector, offset: Any) -> list[Any]:
