@@ -89,6 +89,8 @@ class _Lower(lowering.Lower):
         if self.flags.forceinline:
             self.context = for_inlining(context)
         super().setup_function(fndesc)
+        if not self.flags.forceinline:  # Or else spilled vectors would straddle cache lines.
+            self.function.attributes.alignstack = 64
         self._own_convention, self.context = self.context.call_conv, context
 
     def extract_function_arguments(self) -> Any:
