@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Matrix
-from fastclust.cluster.screens import Direct, InPlace, Integer, Scattered
+from fastclust.cluster.screens import ROOM_FOR_TWO, Direct, InPlace, Integer, Scattered
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
@@ -121,7 +121,9 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     affordable = min(max(spare, _ALWAYS_AFFORDABLE), BOUNDS_BUDGET) / (4 * n * n_teams)
     n_panels = -(-n_clusters // WIDTH)
     work = n_panels * (words + 3)
-    n_groups = min(affordable, 0.8 * work**0.5, work / 22, max(n_panels / 2, 8))
+    n_groups = min(affordable, 0.8 * work**0.5, work / 22, n_panels)
+    if ROOM_FOR_TWO or shape.kind is Scattered:  # Panels are measured quickest in pairs.
+        n_groups = min(n_groups, max(n_panels / 2, 8))
     bits = _PANEL_BITS
     while (
         -(-n_clusters >> bits) > max(n_groups * (cycles > _WORTH_GROUPING), 1)

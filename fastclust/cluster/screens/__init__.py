@@ -19,16 +19,26 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
 from fastclust._runtime.jit import by_kind, inline, is_kind
-from fastclust._runtime.simd import REGISTERS, WIDTH
+from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import new_exact
 from fastclust.cluster.screens import direct, in_place, integer, scattered
 from fastclust.cluster.screens.direct import Direct
-from fastclust.cluster.screens.frame import ROWS, STACK, TRUSTED, TYPICAL, Centers, Frame, room_for
+from fastclust.cluster.screens.frame import (
+    ROOM_FOR_TWO,
+    ROWS,
+    STACK,
+    TRUSTED,
+    TYPICAL,
+    Centers,
+    Frame,
+    room_for,
+)
 from fastclust.cluster.screens.in_place import InPlace
 from fastclust.cluster.screens.integer import Integer
 from fastclust.cluster.screens.scattered import Scattered
 
 __all__ = [
+    "ROOM_FOR_TWO",
     "ROWS",
     "STACK",
     "TRUSTED",
@@ -67,7 +77,7 @@ def _measure_in_turn(screen: Screen, rows: Any, centers: Centers, panel: int, bu
 measure_two = by_kind(
     dict.fromkeys(_MODULES, _measure_in_turn)
     | {Scattered: scattered.measure_two}
-    | ({Integer: integer.measure_two} if REGISTERS >= 4 * ROWS else {})
+    | ({Integer: integer.measure_two} if ROOM_FOR_TWO else {})
 )
 
 

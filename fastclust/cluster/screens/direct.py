@@ -41,7 +41,7 @@ def pack(screen: Direct, matrix: Dense, rows: Any, to: int, _buffer: Any) -> flo
         squares, stop = simd.splat(np.float32(0)), min(tile + WIDTH, rows[1]) * d
         for at in range(tile * d, stop, offset.size):
             span, out = (at, min(offset.size, stop - at)), at + (to - rows[0]) * d
-            squares += reframe(matrix.values, span, offset, scale, screen.points, out)
+            squares += reframe(matrix.values, span, offset, scale, screen.points, out, 0)
         square = simd.total(squares)
         screen.sizes[(to + tile - rows[0]) // WIDTH] = np.sqrt(square)
         total += square

@@ -11,11 +11,13 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, copy_into, empty
 from fastclust._runtime.jit import inline
-from fastclust._runtime.simd import NATIVE, WIDTH
+from fastclust._runtime.simd import NATIVE, REGISTERS, WIDTH
 from fastclust.cluster.matrix import Matrix
 
 ROWS = 8 if NATIVE >= 8 else 4
 STACK = ROWS * WIDTH
+#: Whether the registers hold two panels' sums.
+ROOM_FOR_TWO = REGISTERS >= 4 * ROWS
 
 #: Where `scale` puts the largest sampled value, how far a point may lie and still be trusted,
 #: and where it is clipped.
@@ -75,15 +77,24 @@ def room_for(n_columns: int) -> int:
 
 @inline
 def reframe(
-    values: Any, span: tuple[int, int], offset: Any, scale: float, out: Any, to: int
+    values: Any,
+    span: tuple[int, int],
+    offset: Any,
+    scale: float,
+    out: Any,
+    to: int,
+    spare: int,
 ) -> Any:
-    """Write a (start, count) of values in the frame. The result's lanes sum to their squares."""
+    """Write a (start, count) of values in the frame, then zeros over up to `spare` more.
+
+    The result's lanes sum to their squares.
+    """
     (start, count), squares = span, simd.splat(np.float32(0))
     for i in range(0, count, WIDTH):
         simd.prefetch(values, start + i + _AHEAD, WIDTH)
         x = simd.load_first(values, start + i, count - i) - simd.load_first(offset, i, count - i)
         point = simd.maximum(-CLIP, simd.minimum(CLIP, simd.convert(x * scale, np.float32)))
-        simd.store_first(out, to + i, count - i, point)
+        simd.store_first(out, to + i, count + spare - i, point)
         squares = simd.fma(point, point, squares)
     return squares
 
@@ -98,7 +109,7 @@ def lay_across(point: np.ndarray, start: int, panels: np.ndarray, slot: int) -> 
 def place_floats(frame: Frame, centers: Centers, slot: int, buffer: np.ndarray) -> float:
     """Put a centre in its panel as float32, and return its squared norm."""
     span = (slot * centers.exact.shape[1], frame.n_columns)
-    squares = reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0)
+    squares = reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0, WIDTH)
     lay_across(buffer, 0, centers.panels, slot)
     return simd.total(squares)
 

@@ -54,14 +54,17 @@ def new(
 
 
 @inline
-def _round_off(buffer: Any, start: int, size: float, out: Any, to: int, n_words: int) -> Any:
-    """Round a point to pairs of int16. The lanes of the result sum to their squares."""
-    inverse, squares = np.float32(_NORM) / np.float32(size), simd.splat(np.int32(0))
+def _round_off(buffer: Any, start: int, inverse: Any, out: Any, span: Any, n_words: int) -> Any:
+    """Round a point to pairs of int16, at the start of a `span` whose rest is free to overwrite.
+
+    The lanes of the result sum to their squares.
+    """
+    (to, end), squares = span, simd.splat(np.int32(0))
     for t in range(0, n_words, WIDTH):
         low = simd.round_to_int(simd.load(buffer, start + t) * inverse)
         high = simd.round_to_int(simd.load(buffer, start + n_words + t) * inverse)
         word = simd.select(simd.lane_numbers() < n_words - t, (low & 0xFFFF) | (high << 16), 0)
-        simd.store_first(out, to + t, n_words - t, word)
+        simd.store_first(out, to + t, end - to - t, word)
         squares = simd.pair_dot(word, word, squares)
     return squares
 
@@ -77,12 +80,16 @@ def _quantize(
     (first, count), (offset, scale), words = rows, frame, buffer.view(np.int32)
     d, n_words, room = offset.size, (offset.size + 1) // 2, room_for(offset.size)
     for i in range(count):
-        squares = reframe(values, (first + i * d, d), offset, scale, buffer, STACK + i * room)
+        squares = reframe(
+            values, (first + i * d, d), offset, scale, buffer, STACK + i * room, WIDTH
+        )
         simd.store(buffer, i * WIDTH, squares)
     totals = simd.total_of_each(simd.load(buffer, 0, STACK))
     sizes = simd.sqrt(simd.select(simd.lane_numbers(ROWS) < count, totals, 0)) + _LEAST_SIZE
+    inverses = np.float32(_NORM) / sizes
     for i in range(count):
-        rounded = _round_off(buffer, STACK + i * room, sizes[i], out, to + i * n_words, n_words)
+        span = to + i * n_words, to + count * n_words
+        rounded = _round_off(buffer, STACK + i * room, inverses[i], out, span, n_words)
         simd.store(words, i * WIDTH, rounded)
     steps = simd.convert(sizes, np.float64) * (1 / _NORM)
     norms = simd.convert(simd.total_of_each(simd.load(words, 0, STACK)), np.float64) * steps * steps

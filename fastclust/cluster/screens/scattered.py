@@ -79,7 +79,7 @@ def place(screen: Scattered, centers: Centers, slot: int, buffer: np.ndarray) ->
     """Each value lies on a cache line of its own, so zeros that stay zeros are not written."""
     frame, d = screen.frame, screen.frame.n_columns
     span = slot * centers.exact.shape[1], d
-    clipped = simd.total(reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0))
+    clipped = simd.total(reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0, WIDTH))
     for first in range(0, d, WIDTH):
         filled = simd.bits(simd.load_first(buffer, first, d - first) != 0)
         lanes = filled | centers.filled[slot, first // WIDTH]
