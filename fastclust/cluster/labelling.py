@@ -78,7 +78,7 @@ def _work(
         total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
         n_tiles = forget(bounds, scratch.queues, 0, count)
         packed = from_row(screen, matrix, first)
-        sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first))
+        sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first), labels.second.size > 0)
         for row in range(0, count, WIDTH):
             simd.store_first(labels.nearest, first + row, count - row, simd.load(bounds.slots, row))
             farthest = simd.maximum(farthest, simd.load(bounds.upper, row))

@@ -110,7 +110,9 @@ def _assign_rows(
             n_tiles = forget(bounds, scratch.queues, start, stop)
         else:
             n_tiles = loosen(bounds, scratch.queues, start, stop)
-        measured = sweep(rows.screen, rows.matrix, centers, bounds, scratch, (start, n_tiles, 0))
+        measured = sweep(
+            rows.screen, rows.matrix, centers, bounds, scratch, (start, n_tiles, 0), True
+        )
         swept = ticks()
         if summing:
             moves = backlog.moves[block] if backlog.lengths.size else member.moves

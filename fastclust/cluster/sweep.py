@@ -155,7 +155,9 @@ def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int,
 
 
 @inline
-def _merge_groups(bounds: Bounds, scratch: Scratch, tile: int, margins: Margins) -> Any:
+def _merge_groups(
+    bounds: Bounds, scratch: Scratch, tile: int, margins: Margins, bounding: bool
+) -> Any:
     """Bound a tile's groups by their least keys. Returns each row's best key and its group, the
     second in that group, and the best in any other; a row that was not measured has no key."""
     row = scratch.queues.tiles[tile]
@@ -172,31 +174,37 @@ def _merge_groups(bounds: Bounds, scratch: Scratch, tile: int, margins: Margins)
             best_group = simd.select(key < best, group, best_group)
             outsider = simd.minimum(outsider, simd.maximum(best, key))
             best = simd.minimum(best, key)
-            simd.store_where(
-                bounds.lower, lower_at(bounds, row, group), fresh, at_least(margins, _square(key))
-            )
+            if bounding:
+                lower = at_least(margins, _square(key))
+                simd.store_where(bounds.lower, lower_at(bounds, row, group), fresh, lower)
     return best, best_group, neighbour, outsider
 
 
 @subroutine
 def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, largest: float) -> bool:
-    """`tiles` is their count and the block's first row. Returns whether any row is to settle."""
-    (n_tiles, start), bits, unsettled = tiles, bounds.group_bits, False
+    """`tiles` is their count, the block's first row, and whether to renew the lower bounds.
+
+    Returns whether any row is to settle.
+    """
+    (n_tiles, start, bounding), bits, unsettled = tiles, bounds.group_bits, False
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
         margins = margins_for(screen.frame, sizes_of(screen, row, largest), largest, bits)
-        best, best_group, neighbour, outsider = _merge_groups(bounds, scratch, tile, margins)
+        best, best_group, neighbour, outsider = _merge_groups(
+            bounds, scratch, tile, margins, bounding
+        )
         measured = best != _NO_KEY
         upper, limit = at_most(margins, _square(best))
         runner_up = _square(simd.minimum(neighbour, outsider))
         certain, doubtful = measured & (runner_up > limit), measured & (runner_up <= limit)
 
-        # A group's bound leaves out the row's own centre, once that is certain.
-        beside = at_least(margins, _square(neighbour))
-        for group in range(bounds.lower.shape[1]):
-            simd.store_where(
-                bounds.lower, lower_at(bounds, row, group), certain & (best_group == group), beside
+        if bounding:  # A group's bound leaves out the row's own centre, once that is certain.
+            beside, own = (
+                at_least(margins, _square(neighbour)),
+                simd.select(certain, best_group, -1),
             )
+            for group in range(bounds.lower.shape[1]):
+                simd.store_where(bounds.lower, lower_at(bounds, row, group), own == group, beside)
         simd.store(scratch.previous, tile * WIDTH, simd.load(bounds.slots, row))
         simd.store_where(
             bounds.slots, row, measured, (best_group << bits) | (best & ((1 << bits) - 1))
@@ -240,17 +248,23 @@ def _settle(
 
 @inline
 def sweep(
-    screen: Screen, matrix: Matrix, centers: Centers, bounds: Bounds, scratch: Scratch, block: Any
+    screen: Screen,
+    matrix: Matrix,
+    centers: Centers,
+    bounds: Bounds,
+    scratch: Scratch,
+    block: Any,
+    bounding: bool,
 ) -> int:
     """Update the slots of a `block`: (start, tiles queued, what to add to get the matrix's row).
 
-    Returns how many distances that took.
+    Without `bounding`, lower bounds stay as they are. Returns how many distances were measured.
     """
     start, n_tiles, _ = block
     sizes = simd.splat(np.float32(0))
     for slot in range(0, centers.sizes.size, WIDTH):
         sizes = simd.maximum(sizes, simd.load(centers.sizes, slot))
     measured = _screen(screen, centers, scratch, bounds.group_bits, start)
-    if _decide(screen, bounds, scratch, (n_tiles, start), simd.greatest(sizes)):
+    if _decide(screen, bounds, scratch, (n_tiles, start, bounding), simd.greatest(sizes)):
         _settle(screen, matrix, centers, bounds, scratch, block)
     return measured

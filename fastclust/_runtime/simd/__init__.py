@@ -9,6 +9,7 @@ Arrays are C-contiguous and addressed by flat index.
 
 from fastclust._runtime.simd.arithmetic import (
     absolute,
+    add_squared_gap,
     convert,
     exact_fma,
     fma,
@@ -24,6 +25,7 @@ from fastclust._runtime.simd.lanes import (
     any_set,
     bits,
     bits_of_each,
+    chain,
     compress,
     count_bits,
     expand,
@@ -60,9 +62,11 @@ __all__ = [
     "REGISTERS",
     "WIDTH",
     "absolute",
+    "add_squared_gap",
     "any_set",
     "bits",
     "bits_of_each",
+    "chain",
     "compress",
     "convert",
     "count_bits",

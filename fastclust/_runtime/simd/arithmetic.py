@@ -125,6 +125,17 @@ def fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @operation
+def add_squared_gap(_typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """``(a - b)**2 + c``. As one operation, it needs no registers for all the gaps at once."""
+
+    def emit(builder: Any, a: Any, b: Any, c: Any) -> Any:
+        gap = builder.fsub(a, b)
+        return _llvm("fmuladd")(builder, gap, gap, c)
+
+    return _lanewise(emit, a, b, c)
+
+
+@operation
 def exact_fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
     """``a * b + c`` with one rounding, however slow the target makes that."""
     return _lanewise(_llvm("fma"), a, b, c)

@@ -56,6 +56,20 @@ def splat(_typing: Any, value: Any, lanes: Any = None) -> Any:
 
 
 @operation
+def chain(_typing: Any, first: Any, second: Any) -> Any:
+    """Two vectors of whole parts, end to end."""
+    result = Vector(first.dtype, first.lanes + second.lanes)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        typed = zip(args, signature.args, strict=True)
+        return join(
+            builder, [p for v, kind in typed for p in split(context, builder, v, kind, kind)]
+        )
+
+    return result(first, second), lower
+
+
+@operation
 def lane_numbers(_typing: Any, lanes: Any = None) -> Any:
     """0, 1, … as int32."""
     if (count := lane_count(lanes)) is None:

@@ -18,6 +18,8 @@ from fastclust.cluster.screens.frame import (
     reframe,
 )
 
+_SIZED_TOGETHER = 16  # columns: tiles of shorter rows share one bound on their size
+
 
 class Direct(NamedTuple):
     points: np.ndarray  # (rows, columns) float32
@@ -36,14 +38,16 @@ def new(
 
 def pack(screen: Direct, matrix: Dense, rows: Any, to: int, _buffer: Any) -> float:
     d, offset, scale = matrix.n_columns, screen.frame.row_offset, screen.frame.scale
-    total = 0.0
-    for tile in range(rows[0], rows[1], WIDTH):
-        squares, stop = simd.splat(np.float32(0)), min(tile + WIDTH, rows[1]) * d
-        for at in range(tile * d, stop, offset.size):
-            span, out = (at, min(offset.size, stop - at)), at + (to - rows[0]) * d
+    total, step = 0.0, WIDTH * min(max(_SIZED_TOGETHER // d, 1), 8)
+    for first in range(rows[0], rows[1], step):
+        squares, last = simd.splat(np.float32(0)), min(first + step, rows[1])
+        for at in range(first * d, last * d, offset.size):
+            span, out = (at, min(offset.size, last * d - at)), at + (to - rows[0]) * d
             squares += reframe(matrix.values, span, offset, scale, screen.points, out, 0)
-        square = simd.total(squares)
-        screen.sizes[(to + tile - rows[0]) // WIDTH] = np.sqrt(square)
+        square, n_tiles = simd.total(squares), (last - first + WIDTH - 1) // WIDTH
+        simd.store_first(
+            screen.sizes, (to + first - rows[0]) // WIDTH, n_tiles, simd.splat(np.sqrt(square))
+        )
         total += square
     return total
 
@@ -57,8 +61,7 @@ def measure(screen: Direct, rows: Any, centers: Centers, panel: int, _buffer: An
     total = simd.splat(simd.load(centers.norms, panel * WIDTH), STACK)  # zero, but for padding
     for t in range(d):
         center = simd.load(centers.panels, (panel * d + t) * WIDTH)
-        difference = center - simd.spread_rows(screen.points, rows, t)
-        total = simd.fma(difference, difference, total)
+        total = simd.add_squared_gap(center, simd.spread_rows(screen.points, rows, t), total)
     return total
 
 

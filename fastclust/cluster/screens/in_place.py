@@ -13,10 +13,21 @@ from fastclust._runtime.arena import Arena
 from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
-from fastclust.cluster.screens.frame import CLIP, ROUNDING, ROWS, STACK, Centers, Frame, new_frame
+from fastclust.cluster.screens.frame import (
+    CLIP,
+    ROOM_FOR_TWO,
+    ROUNDING,
+    ROWS,
+    STACK,
+    Centers,
+    Frame,
+    new_frame,
+)
 
 _AHEAD = 1024  # values, for prefetching
 _MOST = CLIP**2
+_TOGETHER = ROWS if ROOM_FOR_TWO else ROWS // 2
+_LANES_TOGETHER = _TOGETHER * WIDTH
 _EACH_ROW = tuple(range(ROWS))
 
 
@@ -55,27 +66,52 @@ def in_sequence(rows: Any) -> bool:
 
 
 @inline
-def _gaps(screen: InPlace, rows: Any, centers: Centers, slot: int, column: int, count: int) -> Any:
+def _add_squares(screen: InPlace, rows: Any, centers: Centers, place: Any, sums: Any) -> Any:
+    """`place` is the slot, a column, and how many columns there are from it."""
+    (slot, column, count), step = place, centers.panels.shape[1]
     x = simd.convert(simd.load_rows(screen.points, rows, column, count), np.float32)
-    at, step = slot * centers.panels.shape[1] + column, centers.panels.shape[1]
-    return x - simd.load(centers.panels, at), x - simd.load(centers.panels, at + step)
+    at = slot * step + column
+    return (
+        simd.add_squared_gap(x, simd.load(centers.panels, at), sums[0]),
+        simd.add_squared_gap(x, simd.load(centers.panels, at + step), sums[1]),
+    )
+
+
+@inline
+def _sum_squares(screen: InPlace, rows: Any, centers: Centers, slot: int, ahead: int) -> Any:
+    """For `_TOGETHER` rows and two centres, vectors whose lanes sum to the squares.
+
+    Unless `ahead` is 0, as many rows are fetched from there.
+    """
+    d, last = screen.points.shape[1], centers.panels.shape[1] - WIDTH
+    if ahead:
+        simd.prefetch(screen.points, ahead + last * _TOGETHER, (d - last) * _TOGETHER)
+    zero = simd.splat(np.float32(0), _LANES_TOGETHER)
+    sums = _add_squares(screen, rows, centers, (slot, last, d - last), (zero, zero))
+    for column in range(0, last, WIDTH):
+        if ahead:
+            simd.prefetch(screen.points, ahead + column * _TOGETHER, _LANES_TOGETHER)
+        sums = _add_squares(screen, rows, centers, (slot, column, WIDTH), sums)
+    return sums
+
+
+@inline
+def _sum_in_halves(screen: InPlace, rows: Any, centers: Centers, slot: int, ahead: int) -> Any:
+    early = _sum_squares(screen, rows[:_TOGETHER], centers, slot, ahead)
+    ahead += _TOGETHER * screen.points.shape[1] if ahead else 0
+    late = _sum_squares(screen, rows[_TOGETHER:], centers, slot, ahead)
+    return simd.chain(early[0], late[0]), simd.chain(early[1], late[1])
+
+
+_sum_all = _sum_squares if ROOM_FOR_TWO else _sum_in_halves
 
 
 @inline
 def measure_pair(screen: InPlace, rows: Any, centers: Centers, slot: int) -> tuple[Any, Any]:
     """The squares of `ROWS` rows to the centre in an even slot, and to the next."""
-    last = centers.panels.shape[1] - WIDTH
-    d, fetch = screen.points.shape[1], slot == 0 and in_sequence(rows)
-    ahead = (rows[ROWS - 1] + 1) * d + _AHEAD
-    if fetch:
-        simd.prefetch(screen.points, ahead + last * ROWS, (d - last) * ROWS)
-    left, right = _gaps(screen, rows, centers, slot, last, d - last)
-    left, right = left * left, right * right
-    for column in range(0, last, WIDTH):
-        if fetch:
-            simd.prefetch(screen.points, ahead + column * ROWS, STACK)
-        to_left, to_right = _gaps(screen, rows, centers, slot, column, WIDTH)
-        left, right = simd.fma(to_left, to_left, left), simd.fma(to_right, to_right, right)
+    fetch = slot == 0 and in_sequence(rows)
+    ahead = (rows[ROWS - 1] + 1) * screen.points.shape[1] + _AHEAD if fetch else 0
+    left, right = _sum_all(screen, rows, centers, slot, ahead)
     for_left, for_right = simd.totals_of_each(left, right)
     padding = simd.load(centers.norms, slot + 1, 1)[0]  # zero, or infinite
     return simd.minimum(for_left, _MOST), simd.minimum(for_right, _MOST) + padding
