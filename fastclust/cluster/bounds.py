@@ -14,7 +14,7 @@ from fastclust._runtime.arena import Arena, aligned, empty, zeros
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.margins import HUGE
-from fastclust.cluster.screens import ROWS, Centers
+from fastclust.cluster.screens import ACROSS, Centers
 
 _GROW, _SHRINK = 1 + 2.0**-22, 1 - 2.0**-22  # more than float32 rounding can undo
 _PADDING = 16  # keeps the counters of different threads apart
@@ -31,7 +31,7 @@ class Bounds(NamedTuple):
 class Queues(NamedTuple):
     """For each group, the rows of one block to measure against it."""
 
-    rows: np.ndarray  # (groups, block + WIDTH)
+    rows: np.ndarray  # (groups, block + ACROSS)
     lengths: np.ndarray
     tiles: np.ndarray  # the first row of each tile that has any queued
     lanes: np.ndarray  # (tiles, groups): which of a tile's rows are in each queue, as bits
@@ -54,7 +54,7 @@ def new_bounds(n_rows: int, centers: Centers, group_bits: int, arena: Arena) -> 
 def new_queues(bounds: Bounds, block: int, arena: Arena) -> Queues:
     n_groups = bounds.lower.shape[1]
     return Queues(
-        empty((n_groups, block + WIDTH), np.int32, arena),
+        empty((n_groups, block + ACROSS), np.int32, arena),
         zeros((n_groups + _PADDING,), np.int64, arena),
         empty((block // WIDTH,), np.int64, arena),
         empty((block // WIDTH, n_groups), np.int64, arena),
@@ -99,7 +99,7 @@ def take_queue(queues: Queues, group: int, filler: int) -> tuple[int, int]:
     """Pad a queue with a real row, empty it, and return where its rows lie."""
     first = group * queues.rows.shape[1]
     end = first + queues.lengths[group]
-    simd.store(queues.rows, end, simd.splat(np.int32(filler), ROWS))
+    simd.store(queues.rows, end, simd.splat(np.int32(filler), ACROSS))
     queues.lengths[group] = 0
     return first, end
 

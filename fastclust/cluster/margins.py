@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import inline
-from fastclust.cluster.screens import TRUSTED, Frame
+from fastclust._runtime.jit import inline, is_kind
+from fastclust.cluster.screens import TRUSTED, Integer, Screen
 
 #: Beyond every real distance, yet safe to add and subtract.
 HUGE = 2.0**100
 _UNDERFLOW = 2.0**-55
-_FINE = 1e-6  # a rounding so small that sharpening its margin would not pay
 _HEADROOM = 1.01  # for the rounding of sizes, and of the sums here
 
 
@@ -27,11 +26,13 @@ class Margins(NamedTuple):
     largest_center: Any
     rounding: Any
     relative: Any
+    coarse: bool  # the rounding is so large that sharpening its margin pays
 
 
 @inline
-def margins_for(frame: Frame, size: Any, largest_center: float, index_bits: int) -> Margins:
+def margins_for(screen: Screen, size: Any, largest_center: float, index_bits: int) -> Margins:
     """`index_bits` low bits of each square are given over to its slot."""
+    frame = screen.frame
     rounding = np.float32(_HEADROOM * frame.rounding)
     return Margins(
         size,
@@ -40,6 +41,7 @@ def margins_for(frame: Frame, size: Any, largest_center: float, index_bits: int)
         np.float32(largest_center),
         rounding,
         np.float32(frame.relative + ((1 << index_bits) + 8) * 2.0**-23),
+        is_kind(screen, Integer),
     )
 
 
@@ -66,7 +68,7 @@ def at_most(margins: Margins, square: Any) -> tuple[Any, Any]:
     distance = simd.sqrt(simd.maximum(square, 0) + margins.square_error)
     upper = simd.select(distance < TRUSTED, distance + _center_error(margins, distance), HUGE)
     error = margins.row_error
-    if margins.rounding > _FINE:
+    if margins.coarse:
         lower = simd.maximum(at_least(margins, square), _UNDERFLOW)
         error *= simd.minimum(_HEADROOM * margins.largest_center / lower, 1)
     reach = upper + 2 * (error + _UNDERFLOW)

@@ -16,6 +16,7 @@ _PANEL_BITS = WIDTH.bit_length() - 1
 _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
 _MOST_DIRECT_WORDS = 56
 _MOST_DIRECT_COLUMNS = 11
+_PACKING_WORDS = 640
 _MOST_INTEGER_COLUMNS = 2**17
 _BLOCK_BYTES = 2**19
 _BATCH_CYCLES = 1e6
@@ -162,6 +163,8 @@ def screens_for_fit(d: int, itemsize: int, n_clusters: int | None) -> tuple[type
 def screens_for_labelling(n_columns: int, n_clusters: int) -> tuple[type, ...]:
     """The same for a single sweep, in which packing has less time to pay."""
     most_direct = max(_MOST_DIRECT_WORDS // -(-n_clusters // WIDTH), _MOST_DIRECT_COLUMNS)
+    if not ROOM_FOR_TWO:  # With rows across its lanes, `Direct` wastes none on a short panel.
+        most_direct = _MOST_DIRECT_COLUMNS + _PACKING_WORDS // n_clusters
     few = (n_clusters + 1) // 2 <= min(n_columns / 3.5, 4)
     return (InPlace,) * few + _packed(n_columns, most_direct)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty
-from fastclust._runtime.jit import by_kind, inline, subroutine
+from fastclust._runtime.jit import by_kind, inline, is_kind, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.bounds import (
     Bounds,
@@ -26,6 +26,8 @@ from fastclust.cluster.bounds import (
 from fastclust.cluster.margins import Margins, at_least, at_most, margins_for
 from fastclust.cluster.matrix import Matrix, distance, prefetch_row
 from fastclust.cluster.screens import (
+    ACROSS,
+    ROOM_FOR_TWO,
     ROWS,
     STACK,
     Centers,
@@ -40,6 +42,7 @@ from fastclust.cluster.screens import (
     prefetch_points,
     sizes_of,
 )
+from fastclust.cluster.screens.direct import lay_in_columns, measure_across
 from fastclust.cluster.screens.in_place import measure_pair
 
 _NO_KEY = 0x7F800000  # infinity
@@ -98,8 +101,8 @@ def _keep_two(least: Any, second: Any, left: Any, right: Any) -> tuple[Any, Any]
     return simd.minimum(least, winner), second
 
 
-def _by_panels(screen: Screen, rows: Any, centers: Centers, group: Any, buffer: Any) -> Any:
-    low, high, bits = group
+def _by_panels(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
     least = second = simd.splat(np.int32(_NO_KEY), STACK)
     if (high - low - 1) // WIDTH % 2 == 0:  # An odd panel goes first, and may be the only one.
         squares = measure(screen, rows, centers, low // WIDTH, buffer)
@@ -116,8 +119,8 @@ def _by_panels(screen: Screen, rows: Any, centers: Centers, group: Any, buffer: 
     return simd.two_least(least, second)
 
 
-def _by_pairs(screen: InPlace, rows: Any, centers: Centers, group: Any, _buffer: Any) -> Any:
-    low, high, bits = group
+def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffer: Any) -> Any:
+    (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
     least = second = simd.splat(np.int32(_NO_KEY), ROWS)
     for slot in range(low, high, 2):
         left, right = measure_pair(screen, rows, centers, slot)
@@ -127,26 +130,41 @@ def _by_pairs(screen: InPlace, rows: Any, centers: Centers, group: Any, _buffer:
     return least, second
 
 
+def _across(screen: Direct, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    low, high, bits = group
+    lay_in_columns(screen, simd.load_each(queued[0], queued[1], ACROSS), buffer)
+    least = second = simd.splat(np.int32(_NO_KEY), ACROSS)
+    for slot in range(low, high, 4):
+        a, b, c, d = measure_across(screen, centers, slot, buffer)
+        least, second = _keep_two(least, second, _keys(a, slot, bits), _keys(b, slot + 1, bits))
+        least, second = _keep_two(least, second, _keys(c, slot + 2, bits), _keys(d, slot + 3, bits))
+    return least, second
+
+
 #: The least and second least key of each of `ROWS` rows in a group: its slots' range, and its bits.
 _two_nearest = by_kind(
-    dict.fromkeys((Direct, Integer, Scattered), _by_panels) | {InPlace: _by_pairs}
+    dict.fromkeys((Direct, Integer, Scattered), _by_panels)
+    | {InPlace: _by_pairs}
+    | ({} if ROOM_FOR_TWO else {Direct: _across})
 )
 
 
 @subroutine
 def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int, start: int) -> int:
     """Returns the number of distances measured."""
-    queues, measured, fetched = scratch.queues, 0, 0
+    queues, measured, block = scratch.queues, 0, scratch.previous.size
+    step = ACROSS if is_kind(screen, Direct) and not ROOM_FOR_TWO else ROWS
+    fetched = 0 if len(screen.points) >= 2 * block else block
     for group in range(queues.rows.shape[0]):
         first, end = take_queue(queues, group, start)
         scratch.cursors[group] = first
         low, high = _slots_of(group, group_bits, centers)
-        for at in range(first, end, ROWS):
-            if fetched < scratch.previous.size:  # After that, most of the block is in the cache.
-                prefetch_points(screen, queues.rows, at, end)
-            rows = simd.load_each(queues.rows, at, ROWS)
+        for at in range(first, end, step):
+            if fetched < block:  # After that, most of the block is in the cache.
+                for part in range(at, at + step, ROWS):
+                    prefetch_points(screen, queues.rows, part, end)
             firsts, seconds = _two_nearest(
-                screen, rows, centers, (low, high, group_bits), scratch.buffer
+                screen, (queues.rows, at), centers, (low, high, group_bits), scratch.buffer
             )
             simd.store(scratch.firsts, at, firsts)
             simd.store(scratch.seconds, at, simd.minimum(seconds, _NO_KEY))
@@ -189,7 +207,7 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
     (n_tiles, start, bounding), bits, unsettled = tiles, bounds.group_bits, False
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
-        margins = margins_for(screen.frame, sizes_of(screen, row, largest), largest, bits)
+        margins = margins_for(screen, sizes_of(screen, row, largest), largest, bits)
         best, best_group, neighbour, outsider = _merge_groups(
             bounds, scratch, tile, margins, bounding
         )

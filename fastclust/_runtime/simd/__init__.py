@@ -39,6 +39,7 @@ from fastclust._runtime.simd.lanes import (
     total,
     total_of_each,
     totals_of_each,
+    transpose,
     two_least,
 )
 from fastclust._runtime.simd.memory import (
@@ -102,5 +103,6 @@ __all__ = [
     "total",
     "total_of_each",
     "totals_of_each",
+    "transpose",
     "two_least",
 ]

@@ -70,6 +70,33 @@ def chain(_typing: Any, first: Any, second: Any) -> Any:
 
 
 @operation
+def transpose(_typing: Any, rows: Any) -> Any:
+    """From a multiple of `WIDTH` parts of four lanes: every part's first lane, then the second…"""
+    assert rows.width == 4
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        def beside(parts: list[Any]) -> Any:
+            if len(parts) == 1:
+                return parts[0]
+            halves = beside(parts[: len(parts) // 2]), beside(parts[len(parts) // 2 :])
+            return shuffle(builder, *halves, range(4 * len(parts)))
+
+        def deal(a: Any, b: Any, picks: tuple[int, int]) -> Any:
+            """Two of every four lanes from each, which never crosses a register's quarters."""
+            starts = (at + side for at in range(0, WIDTH, 4) for side in (0, WIDTH))
+            return shuffle(builder, a, b, [start + pick for start in starts for pick in picks])
+
+        parts, tiles = split(context, builder, args[0], rows, rows), []
+        for first in range(0, len(parts), WIDTH):
+            a, b, c, d = (beside(parts[first + i : first + WIDTH : 4]) for i in range(4))
+            pairs = [(deal(a, b, picks), deal(c, d, picks)) for picks in ((0, 1), (2, 3))]
+            tiles.append([deal(*pair, picks) for pair in pairs for picks in ((0, 2), (1, 3))])
+        return join(builder, [tile[column] for column in range(4) for tile in tiles])
+
+    return Vector(rows.dtype, rows.lanes)(rows), lower
+
+
+@operation
 def lane_numbers(_typing: Any, lanes: Any = None) -> Any:
     """0, 1, … as int32."""
     if (count := lane_count(lanes)) is None:

@@ -24,6 +24,7 @@ from fastclust.cluster.matrix import new_exact
 from fastclust.cluster.screens import direct, in_place, integer, scattered
 from fastclust.cluster.screens.direct import Direct
 from fastclust.cluster.screens.frame import (
+    ACROSS,
     ROOM_FOR_TWO,
     ROWS,
     STACK,
@@ -38,6 +39,7 @@ from fastclust.cluster.screens.integer import Integer
 from fastclust.cluster.screens.scattered import Scattered
 
 __all__ = [
+    "ACROSS",
     "ROOM_FOR_TWO",
     "ROWS",
     "STACK",
@@ -118,7 +120,7 @@ def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers
 @inline
 def new_buffer(screen: Screen, arena: Arena = HEAP) -> np.ndarray:
     """The scratch space that one thread needs: a stack of vectors, then room for points."""
-    n_points = ROWS if is_kind(screen, Integer) else 1
+    n_points = ROWS if is_kind(screen, Integer) else ACROSS if is_kind(screen, Direct) else 1
     room = n_points * room_for(screen.frame.n_columns) + STACK * is_kind(screen, Scattered)
     return aligned((STACK + room,), np.float32, arena)
 

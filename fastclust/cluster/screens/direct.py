@@ -6,9 +6,11 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty
+from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens.frame import (
+    ACROSS,
     ROUNDING,
     STACK,
     Centers,
@@ -22,7 +24,7 @@ _SIZED_TOGETHER = 16  # columns: tiles of shorter rows share one bound on their 
 
 
 class Direct(NamedTuple):
-    points: np.ndarray  # (rows, columns) float32
+    points: np.ndarray  # (rows + 3, columns) float32, so that any four words can be read
     sizes: np.ndarray  # for each tile of WIDTH rows, at least the norm of any
     frame: Frame
 
@@ -33,7 +35,7 @@ def new(
     d = matrix.n_columns
     frame = new_frame(matrix, offset, scale, (1.01 * ROUNDING, 0.0, (d + 8) * ROUNDING), arena)
     sizes = empty((capacity // WIDTH + 1,), np.float32, arena)
-    return Direct(empty((capacity, d), np.float32, arena), sizes, frame)
+    return Direct(empty((capacity + 3, d), np.float32, arena), sizes, frame)
 
 
 def pack(screen: Direct, matrix: Dense, rows: Any, to: int, _buffer: Any) -> float:
@@ -63,6 +65,36 @@ def measure(screen: Direct, rows: Any, centers: Centers, panel: int, _buffer: An
         center = simd.load(centers.panels, (panel * d + t) * WIDTH)
         total = simd.add_squared_gap(center, simd.spread_rows(screen.points, rows, t), total)
     return total
+
+
+@inline
+def lay_in_columns(screen: Direct, rows: Any, buffer: np.ndarray) -> None:
+    """Copy `ACROSS` rows into the buffer, a column after another, for `measure_across`."""
+    d = screen.points.shape[1]
+    for t in range(0, d, 4):
+        columns = simd.transpose(simd.load_rows(screen.points, rows, t, 4, 4))
+        simd.store(buffer, t * ACROSS, columns)
+
+
+@inline
+def measure_across(screen: Direct, centers: Centers, slot: int, buffer: np.ndarray) -> Any:
+    """The squares of the buffer's rows, one in each lane, to the centres in four slots."""
+    d = screen.points.shape[1]
+    at = (slot // WIDTH * d) * WIDTH + slot % WIDTH
+    a, b = _each(centers.norms, slot), _each(centers.norms, slot + 1)
+    c, e = _each(centers.norms, slot + 2), _each(centers.norms, slot + 3)
+    for t in range(d):
+        x, here = simd.load(buffer, t * ACROSS, ACROSS), at + t * WIDTH
+        a = simd.add_squared_gap(x, _each(centers.panels, here), a)
+        b = simd.add_squared_gap(x, _each(centers.panels, here + 1), b)
+        c = simd.add_squared_gap(x, _each(centers.panels, here + 2), c)
+        e = simd.add_squared_gap(x, _each(centers.panels, here + 3), e)
+    return a, b, c, e
+
+
+@inline
+def _each(array: np.ndarray, at: int) -> Any:
+    return simd.splat(simd.load(array, at, 1)[0], ACROSS)
 
 
 def sizes_of(screen: Direct, row: int, _largest_center: float) -> Any:

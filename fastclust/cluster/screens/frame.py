@@ -16,6 +16,8 @@ from fastclust.cluster.matrix import Matrix
 
 ROWS = 8 if NATIVE >= 8 else 4
 STACK = ROWS * WIDTH
+#: The rows measured together where they lie across the lanes.
+ACROSS = 2 * WIDTH
 #: Whether the registers hold two panels' sums.
 ROOM_FOR_TWO = REGISTERS >= 4 * ROWS
 
