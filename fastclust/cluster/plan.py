@@ -156,6 +156,8 @@ def screens_for_fit(d: int, itemsize: int, n_clusters: int | None) -> tuple[type
     Seeding sees the screen's rounding, so this must not depend on threads or restarts.
     """
     most_pairs = 2 if itemsize == 4 else 32 // d  # Packing shrinks long float64 rows fourfold.
+    if not ROOM_FOR_TWO and d > 32:  # A folded panel measures two pairs sooner.
+        most_pairs = min(most_pairs, 1)
     few = n_clusters is not None and (n_clusters + 1) // 2 <= min(d // 6, most_pairs)
     return (InPlace,) * few + _packed(d, _MOST_DIRECT_COLUMNS)
 

@@ -243,15 +243,24 @@ def collect(sums: Sums, slot: int) -> None:
 
 
 @inline
+def _as_floats(limb: Any) -> tuple[Any, Any]:
+    """Integers, rounded, and what that left out. AVX2 converts only those of 32 bits."""
+    large = simd.convert(simd.convert(limb >> 32, np.int32), np.float64) * 2.0**32
+    small = simd.convert(simd.convert((limb & 0xFFFFFFFF) - 2**31, np.int32), np.float64) + 2.0**31
+    near = large + small
+    return near, (large - near) + small
+
+
+@inline
 def total_of(sums: Sums, slot: int, column: int) -> tuple[Any, Any]:
     """A vector of a cluster's totals, rounded, and what the rounding left out."""
     first, high, low = _start_of(sums, 0, slot), simd.splat(0.0, LANES), simd.splat(0.0, LANES)
     for at in range(column, sums.grid.size, sums.grid.shape[1]):
         rounder, limb = simd.load(sums.grid, at, LANES), simd.load(sums.limbs, first + at, LANES)
         unit = simd.reinterpret(simd.reinterpret(rounder, np.int64) + 1, np.float64) - rounder
-        near = simd.convert(limb, np.float64)
+        near, rest = _as_floats(limb)
         high, low = add_carefully(high, low, near * unit)
-        low += simd.convert(limb - simd.convert(near, np.int64), np.float64) * unit
+        low += rest * unit
     return high, low
 
 

@@ -107,3 +107,64 @@ def test_short_rows_are_folded_and_compared():
     sizes, out = abs(table[queue, 1:]), np.empty(4, np.int32)
     assert [_short_rows(table, queue, sizes.max() - less, out) for less in (0, 1)] == [False, True]
     assert out.tolist() == [*sizes.sum(axis=0), 0]
+
+
+@kernel
+def _store_some(values, flags, count, chosen, first):
+    simd.store_where(chosen, 1, simd.load(flags, 0) != 0, simd.load(values, 0))
+    simd.store_first(first, 1, count, simd.load(values, 0))
+    return simd.bits(simd.from_bits(simd.bits(simd.load(flags, 0) != 0)))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float64])
+def test_stores_leave_other_lanes_as_they_are(dtype):
+    values = np.arange(1, WIDTH + 1).astype(dtype)
+    for count in range(-2, WIDTH + 2):
+        flags, (chosen, first) = rng.integers(2, size=WIDTH), np.full((2, WIDTH + 2), -1, dtype)
+        assert _store_some(values, flags, count, chosen, first) == flags @ 2 ** np.arange(WIDTH)
+        assert chosen.tolist() == [-1, *np.where(flags, values, -1), -1]
+        assert first.tolist() == [-1, *np.where(values <= count, values, -1), -1]
+
+
+@kernel
+def _turn(table, queue, out):
+    columns = simd.transpose(simd.load_rows(table, simd.load_each(queue, 0, TWO), 1, 4, 4))
+    simd.store(out, 0, simd.add_squared_gap(columns, 3, simd.splat(np.float32(1))))
+
+
+def test_chosen_rows_become_columns():
+    table, queue = rng.integers(99, size=(50, 6)).astype(np.float32), rng.integers(50, size=TWO)
+    out = np.empty((4, TWO), np.float32)
+    _turn(table, queue, out)
+    assert out.tolist() == ((table[queue, 1:5].T - 3) ** 2 + 1).tolist()
+
+
+@kernel
+def _weigh_pairs(table, queue, weights, out):
+    pairs = simd.spread_pairs(table, simd.load_each(queue, 0, 2), 1)
+    simd.store(out, 0, simd.add_pairs(pairs * simd.load(weights, 0)))
+
+
+def test_pairs_take_turns_across_the_lanes():
+    table, weights = (rng.integers(-99, 99, shape, np.int32) for shape in ((5, 3), (WIDTH // 2, 2)))
+    out = np.empty((2, WIDTH), np.int32)
+    _weigh_pairs(table, np.int32([4, 1]), weights, out)
+    assert out.tolist() == np.tile(table[[4, 1], 1:] @ weights.T, 2).tolist()
+
+
+EIGHT = 8 * WIDTH
+
+
+@kernel
+def _reduce_eight(values, out):
+    stack = simd.chain(simd.load(values, 0, FOUR), simd.load(values, FOUR, FOUR))
+    first, second = simd.two_least(simd.load(values, 0, EIGHT), None)
+    simd.store(out, 0, first)
+    simd.store(out, 8, second)
+    simd.store(out, 16, simd.total_of_each(stack))
+
+
+def test_eight_parts_are_reduced_in_order():
+    values, out = rng.integers(-999, 999, (8, WIDTH), np.int32), np.empty((3, 8), np.int32)
+    _reduce_eight(values, out)
+    assert out.tolist() == [*np.sort(values)[:, :2].T.tolist(), values.sum(axis=1).tolist()]

@@ -22,6 +22,7 @@ from fastclust._runtime.simd.arithmetic import (
     sqrt,
 )
 from fastclust._runtime.simd.lanes import (
+    add_pairs,
     any_set,
     bits,
     bits_of_each,
@@ -51,6 +52,7 @@ from fastclust._runtime.simd.memory import (
     prefetch,
     prefetch_rows,
     spread,
+    spread_pairs,
     spread_rows,
     store,
     store_first,
@@ -63,6 +65,7 @@ __all__ = [
     "REGISTERS",
     "WIDTH",
     "absolute",
+    "add_pairs",
     "add_squared_gap",
     "any_set",
     "bits",
@@ -95,6 +98,7 @@ __all__ = [
     "select",
     "splat",
     "spread",
+    "spread_pairs",
     "spread_rows",
     "sqrt",
     "store",

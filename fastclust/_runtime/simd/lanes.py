@@ -141,6 +141,20 @@ def fold(_typing: Any, vector: Any) -> Any:
 
 
 @operation
+def add_pairs(_typing: Any, vector: Any) -> Any:
+    """In each part, the sums of neighbouring integers, twice over."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        sides = [[*range(side, vector.width, 2)] * 2 for side in (0, 1)]
+        parts = split(context, builder, args[0], vector, vector)
+        return join(
+            builder, [builder.add(*(shuffle(builder, p, None, s) for s in sides)) for p in parts]
+        )
+
+    return vector(vector), lower
+
+
+@operation
 def least(_typing: Any, vector: Any) -> Any:
     return _reduction(vector, emit_minimum)
 

@@ -304,6 +304,22 @@ def spread_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
     return Vector(array.dtype, len(rows) * WIDTH)(array, rows, column), lower
 
 
+@operation
+def spread_pairs(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
+    """Like `spread_rows`, for two neighbouring int32, which then take turns across the lanes."""
+    result = Vector(array.dtype, len(rows) * WIDTH)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        memory, parts = _Memory(context, builder, signature, args), []
+        for index in memory.in_rows():
+            pointer = builder.bitcast(memory.address(index, _I64(2)), _I64.as_pointer())
+            pair = builder.load(pointer, align=memory.alignment)
+            parts.append(builder.bitcast(broadcast(builder, pair, WIDTH // 2), result.part_type()))
+        return join(builder, parts)
+
+    return result(array, rows, column), lower
+
+
 def _fetch(builder: Any, array: Any, index: Any) -> None:
     pointer = builder.bitcast(builder.gep(array.data, [index]), cgutils.voidptr_t)
     call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))

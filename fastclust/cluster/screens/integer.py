@@ -13,6 +13,7 @@ from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens.frame import (
+    ROOM_FOR_TWO,
     ROWS,
     STACK,
     Centers,
@@ -31,7 +32,7 @@ _LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
 
 
 class Integer(NamedTuple):
-    points: np.ndarray  # (rows, words) int32: column t in the low half, t + words in the high
+    points: np.ndarray  # (rows + 1, words) int32: column t in the low half, t + words in the high
     sizes: np.ndarray  # each row's norm, which is _NORM of its steps
     norms: np.ndarray  # the squared norm of each rounded row
     frame: Frame
@@ -50,7 +51,7 @@ def new(
     frame = new_frame(matrix, offset, scale, (rounding(d), *_ERRORS), arena)
     sizes = zeros((capacity + WIDTH,), np.float32, arena)
     norms = zeros((capacity + WIDTH,), np.float32, arena)
-    return Integer(empty((capacity, (d + 1) // 2), np.int32, arena), sizes, norms, frame)
+    return Integer(empty((capacity + 1, (d + 1) // 2), np.int32, arena), sizes, norms, frame)
 
 
 @inline
@@ -108,12 +109,22 @@ def pack(screen: Integer, matrix: Dense, rows: Any, to: int, buffer: Any) -> flo
     return simd.total(total)
 
 
+@inline
+def _is_folded(centers: Centers, panel: int) -> bool:
+    """A half-empty panel gives each centre two lanes, for two words at a time."""
+    return not ROOM_FOR_TWO and centers.exact.shape[0] - panel * WIDTH <= WIDTH // 2
+
+
 def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
     frame, words = (screen.frame.offset, screen.frame.scale), buffer.view(np.int32)
     batch, last = (slot * centers.exact.shape[1], 1), buffer.size - room_for(screen.frame.n_columns)
     sizes, norms = _quantize(centers.exact, batch, frame, words, last, buffer)
     centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
-    lay_across(buffer, last, centers.panels, slot)
+    if not _is_folded(centers, slot // WIDTH):
+        lay_across(buffer, last, centers.panels, slot)
+        return
+    for t in range(centers.panels.shape[1]):
+        centers.panels[slot // WIDTH, t // 2, slot % WIDTH * 2 + t % 2] = buffer[last + t]
 
 
 @inline
@@ -133,9 +144,15 @@ def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any
 def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
     n_words = screen.points.shape[1]
     dots = simd.splat(np.int32(0), STACK)
-    for t in range(n_words):
-        center = _words(centers, (panel * n_words + t) * WIDTH)
-        dots = simd.pair_dot(center, simd.spread_rows(screen.points, rows, t), dots)
+    if _is_folded(centers, panel):
+        for t in range((n_words + 1) // 2):
+            center = _words(centers, (panel * n_words + t) * WIDTH)
+            dots = simd.pair_dot(center, simd.spread_pairs(screen.points, rows, 2 * t), dots)
+        dots = simd.add_pairs(dots)
+    else:
+        for t in range(n_words):
+            center = _words(centers, (panel * n_words + t) * WIDTH)
+            dots = simd.pair_dot(center, simd.spread_rows(screen.points, rows, t), dots)
     return _squares(screen, rows, centers, panel, dots)
 
 
