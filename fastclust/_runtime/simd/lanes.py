@@ -170,8 +170,9 @@ def _halves(builder: Any, parts: list[Any], run: int) -> list[tuple[Any, Any]]:
     lanes = range(parts[0].type.count * min(2, len(parts)))
     low, high = ([i for i in lanes if i % run // (run // 2) == side] for side in (0, 1))
     if NATIVE == 8 and len(parts) >= run:  # Only the last step crosses the register's two halves.
-        low = [0, 2, 8, 10, 4, 6, 12, 14] if run > 2 else [0, 1, 2, 3, 8, 9, 10, 11]
-        high = [i + (1 if run > 2 else 4) for i in low]
+        starts = {8: (0, 8, 1, 9, 4, 12, 5, 13), 4: (0, 1, 8, 9, 4, 5, 12, 13)}
+        low = list(starts.get(run, (0, 1, 2, 3, 8, 9, 10, 11)))
+        high = [i + (2 if run > 2 else 4) for i in low]
     return [(shuffle(builder, a, b, low), shuffle(builder, a, b, high)) for a, b in pairs]
 
 

@@ -16,7 +16,6 @@ from fastclust._runtime.simd.vector import (
     indices,
     join,
     lane_count,
-    opaque,
     operation,
     permute,
     shuffle,
@@ -211,9 +210,9 @@ def store_where(_typing: Any, array: Any, index: Any, mask: Any, vector: Any) ->
         (pointer,) = memory.parts(vector, _I64(vector.lanes))
         chosen, new = (builder.extract_value(value, 0) for value in args[2:])
         old = builder.load(pointer, align=memory.alignment)
-        builder.store(
-            builder.select(chosen, new, opaque(builder, old)), pointer, align=memory.alignment
-        )
+        if NATIVE == 8 and memory.alignment == 4:  # Hidden, or LLVM would make a masked store.
+            old = builder.asm(ir.FunctionType(old.type, [old.type]), "", "=x,0", [old], False)
+        builder.store(builder.select(chosen, new, old), pointer, align=memory.alignment)
 
     return types.none(array, index, mask, vector), lower
 

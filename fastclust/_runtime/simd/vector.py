@@ -98,13 +98,6 @@ def permute(builder: Any, part: Any, order: Any) -> Any:
     return result
 
 
-def opaque(builder: Any, part: Any) -> Any:
-    """The same register, with its origin hidden on AVX2, so that LLVM cannot rework its uses."""
-    if NATIVE != 8:
-        return part
-    return builder.asm(ir.FunctionType(part.type, [part.type]), "", "=x,0", [part], False)
-
-
 def indices(values: Sequence[int]) -> Any:
     return ir.Constant(ir.VectorType(I32, len(values)), list(values))
 
