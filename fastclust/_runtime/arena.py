@@ -16,6 +16,7 @@ from numba.extending import lower_builtin, type_callable
 from numba.np.arrayobj import populate_array
 
 from fastclust._runtime import helpers
+from fastclust._runtime.arrays import field_of
 from fastclust._runtime.jit import inline, subroutine
 
 _LINE = 64
@@ -123,7 +124,7 @@ def _compile(function: Callable[..., np.ndarray], *, clear: bool) -> None:
         start = helpers.emit_call(
             context, builder, _reserve, (counters, types.int64), (memory, n_bytes)
         )
-        base = builder.ptrtoint(context.make_array(counters)(context, builder, memory).data, _I64)
+        base = builder.ptrtoint(field_of(builder, counters, memory, "data"), _I64)
         address = builder.add(builder.and_(builder.add(base, _I64(8 + _LINE)), _I64(-_LINE)), start)
         if clear:
             count = builder.select(fresh, n_bytes, _I64(0))

@@ -6,6 +6,7 @@ it. That makes a first run several times shorter.
 """
 
 import functools
+import gc
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -23,8 +24,11 @@ from fastclust._runtime.passes import Compiler, for_inlining
 class _Unoptimised(codegen.JITCodeLibrary):
     """One function's LLVM code, to be linked into the kernels that reach it."""
 
-    def _optimize_functions(self, _module: Any) -> None:
-        pass
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration and not function.linkage:
+                function.linkage = "linkonce_odr"
+        self._final_module = self._shared_module = llvm.parse_assembly(str(module))
 
     def finalize(self) -> None:
         self._finalized = True
@@ -34,7 +38,6 @@ class _Uninlined(_Unoptimised):
     """Likewise, of a function that stays a call."""
 
     def add_ir_module(self, module: Any) -> None:
-        # llvmlite's add_function_attribute, on parsed code, marks the return value in old releases.
         module.functions[0].attributes.add("noinline")
         super().add_ir_module(module)
 
@@ -84,7 +87,9 @@ def translate(function: Callable[..., Any], arguments: tuple[Any, ...], inline: 
     )
     # Callers need only the code. Kept, numba's notes would slow every collection, and the exit.
     result.fndesc.typemap = result.fndesc.calltypes = None
-    return result._replace(type_annotation=None, metadata=None, call_helper=None)
+    result = result._replace(type_annotation=None, metadata=None, call_helper=None)
+    gc.collect(0)  # What this translation left is freed soonest now, while it is in the cache.
+    return result
 
 
 def emit_call(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> Any:

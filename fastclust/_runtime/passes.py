@@ -1,11 +1,14 @@
 """numba's compiler, less the steps that kernels do not need, which would lengthen a first run."""
 
+import collections
 import functools
 import operator
 from typing import Any
 
-from numba.core import compiler, lowering, typed_passes
+from numba.core import analysis, compiler, ir, typed_passes
 from numba.core.compiler_machinery import register_pass
+
+from fastclust._runtime.arrays import ArrayLower
 
 #: These serve closures, array expressions, reference counts and reports.
 _UNUSED = frozenset(
@@ -81,8 +84,25 @@ def for_inlining(context: Any) -> Any:
     return context.subtarget(get_arg_packer=functools.partial(_WholeArguments, context))
 
 
-class _Lower(lowering.Lower):
-    context: Any
+class _Lower(ArrayLower):
+    def _find_singly_assigned_variable(self) -> None:
+        """Keep every variable out of memory whose one assignment comes before all its uses.
+
+        numba does so only within a block, and LLVM is slow to take large tuples out again.
+        """
+        blocks = self.func_ir.blocks
+        homes = collections.defaultdict(list)
+        for label, block in blocks.items():
+            for assignment in block.find_insts(ir.Assign):
+                homes[assignment.target.name].append(label)
+        home = {name: labels[0] for name, labels in homes.items() if len(labels) == 1}
+        dominators = analysis.compute_cfg_from_blocks(blocks).dominators()
+        for label, names in analysis.compute_use_defs(blocks).usemap.items():
+            for name in names & home.keys():
+                if not (home[name] < label and home[name] in dominators.get(label, ())):
+                    del home[name]
+        self._singly_assigned_vars = home.keys() - analysis.must_use_alloca(blocks)
+        self._blk_local_varmap: dict[str, Any] = {}
 
     def setup_function(self, fndesc: Any) -> None:
         context = self.context
@@ -104,10 +124,7 @@ class _Lower(lowering.Lower):
             return super().lower_binop(resty, expr, op)
         context, signature = self.context, self.fndesc.calltypes[expr]
         function = context.typing_context.resolve_value_type(op)
-        operands = [
-            context.cast(self.builder, self.loadvar(side.name), self.typeof(side.name), kind)
-            for side, kind in zip((expr.lhs, expr.rhs), signature.args, strict=True)
-        ]
+        operands = list(map(self._cast, (expr.lhs, expr.rhs), signature.args, strict=True))
         exact = _remembering(context.typing_context).resolve_function_type(
             function, signature.args, {}
         )
@@ -121,6 +138,12 @@ class _Lowering(typed_passes.NativeLowering):
     lowering_class = _Lower
 
 
+def _run_pass(pipeline: Any, _index: int, step: Any, state: Any) -> None:
+    """numba's own also times each step, checks its work, and analyses the code afresh."""
+    step.analysis = pipeline._analysis
+    step.run_pass(state)
+
+
 class Compiler(compiler.Compiler):
     def define_pipelines(self) -> Any:
         ours = {typed_passes.NopythonTypeInference: _Typing, typed_passes.NativeLowering: _Lowering}
@@ -130,4 +153,5 @@ class Compiler(compiler.Compiler):
             for step, description in pipeline.passes
             if step.name() not in _UNUSED
         ]
+        pipeline._runPass = functools.partial(_run_pass, pipeline)
         return [pipeline]

@@ -1,10 +1,12 @@
 """Moving vectors to and from arrays. ``NUMBA_BOUNDSCHECK=1`` checks every address."""
 
+import functools
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 
+from fastclust._runtime.arrays import field_of
 from fastclust._runtime.simd.vector import (
     I32,
     NATIVE,
@@ -33,7 +35,7 @@ class _Memory:
     def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
         self.context, self.builder = context, builder
         self.types, self.args = signature.args, args
-        self.array = context.make_array(self.types[0])(context, builder, args[0])
+        self.field = functools.partial(field_of, builder, self.types[0], args[0])
         self.alignment = self.types[0].dtype.bitwidth // 8
 
     def integer(self, position: int) -> Any:
@@ -47,8 +49,8 @@ class _Memory:
         if self.context.enable_boundscheck:
             with builder.if_then(builder.icmp_signed(">", extent, _I64(0))):
                 for end in (index, builder.add(index, builder.sub(extent, _I64(1)))):
-                    cgutils.do_boundscheck(self.context, builder, end, self.array.nitems)
-        return builder.gep(self.array.data, [index], inbounds=True)
+                    cgutils.do_boundscheck(self.context, builder, end, self.field("nitems"))
+        return builder.gep(self.field("data"), [index], inbounds=True)
 
     def parts(self, vector: Vector, extent: Any) -> list[Any]:
         """Pointers to the parts of a vector that lies at the second argument."""
@@ -89,7 +91,7 @@ class _Memory:
     def in_rows(self) -> list[Any]:
         """The index of the column in the third argument, for each row in the second."""
         builder, is_table = self.builder, self.types[0].ndim == 2
-        step = builder.extract_value(self.array.shape, 1) if is_table else _I64(1)
+        step = builder.extract_value(self.field("shape"), 1) if is_table else _I64(1)
         rows = cgutils.unpack_tuple(builder, self.args[1])
         return [builder.add(builder.mul(row, step), self.integer(2)) for row in rows]
 
@@ -242,7 +244,7 @@ def lookup(_typing: Any, table: Any, where: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         memory, part = _Memory(context, builder, signature, args), result.part_type()
-        found, size = cgutils.alloca_once(builder, part), memory.array.nitems
+        found, size = cgutils.alloca_once(builder, part), memory.field("nitems")
         wanted = builder.extract_value(args[1], 0)
         is_short = builder.icmp_signed("<=", size, _I64(_SHORT_TABLE))
         with builder.if_else(is_short) as (short, long):
@@ -319,8 +321,9 @@ def spread_pairs(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
     return result(array, rows, column), lower
 
 
-def _fetch(builder: Any, array: Any, index: Any) -> None:
-    pointer = builder.bitcast(builder.gep(array.data, [index]), cgutils.voidptr_t)
+def _fetch(memory: _Memory, index: Any) -> None:
+    builder = memory.builder
+    pointer = builder.bitcast(builder.gep(memory.field("data"), [index]), cgutils.voidptr_t)
     call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
 
 
@@ -331,7 +334,7 @@ def prefetch_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         memory = _Memory(context, builder, signature, args)
         for index in memory.in_rows():
-            _fetch(builder, memory.array, index)
+            _fetch(memory, index)
 
     return types.none(array, rows, column), lower
 
@@ -346,7 +349,7 @@ def prefetch(_typing: Any, array: Any, index: Any, count: Any = None) -> Any:
         line = 64 // memory.alignment
 
         def fetch(offset: Any) -> None:
-            _fetch(builder, memory.array, builder.add(memory.integer(1), offset))
+            _fetch(memory, builder.add(memory.integer(1), offset))
 
         if given and not isinstance(count, types.IntegerLiteral):
             with cgutils.for_range_slice(builder, _I64(0), memory.integer(2), _I64(line)) as (
