@@ -1,8 +1,7 @@
 """Giving each row of a block its nearest centre, exactly, with as few distances as possible.
 
 1. The caller loosens or forgets the bounds, which queues each row for the groups in reach.
-2. Screen each group's queue, keeping every row's two least keys. A key is a square's bits with a
-   slot in the lowest of them, so that one comparison carries both.
+2. Screen each group's queue, keeping every row's two least `keys`.
 3. Decide each row's winner, and renew its bounds.
 4. Settle in float64 the rows whose winner has a rival within the screen's margin.
 """
@@ -13,7 +12,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty
-from fastclust._runtime.jit import by_kind, inline, is_kind, subroutine
+from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.bounds import (
     Bounds,
@@ -23,29 +22,18 @@ from fastclust.cluster.bounds import (
     new_queues,
     take_queue,
 )
+from fastclust.cluster.keys import NO_KEY, rows_at_once, square_of, two_nearest
 from fastclust.cluster.margins import Margins, at_least, at_most, margins_for
 from fastclust.cluster.matrix import Matrix, distance, prefetch_row
 from fastclust.cluster.screens import (
-    ACROSS,
-    ROOM_FOR_TWO,
     ROWS,
-    STACK,
     Centers,
-    Direct,
-    InPlace,
-    Integer,
-    Scattered,
     Screen,
     measure,
-    measure_two,
     new_buffer,
     prefetch_points,
     sizes_of,
 )
-from fastclust.cluster.screens.direct import lay_in_columns, measure_across
-from fastclust.cluster.screens.in_place import measure_pair
-
-_NO_KEY = 0x7F800000  # infinity
 
 
 class Scratch(NamedTuple):
@@ -81,79 +69,11 @@ def _slots_of(group: int, group_bits: int, centers: Centers) -> tuple[int, int]:
     return group << group_bits, min((group + 1) << group_bits, centers.exact.shape[0])
 
 
-@inline
-def _keys(squares: Any, slots: Any, group_bits: int) -> Any:
-    """Squares, each with its slot's place in the group."""
-    place = (1 << group_bits) - 1
-    return (simd.reinterpret(squares, np.int32) & ~place) | (slots & place)
-
-
-@inline
-def _square(key: Any) -> Any:
-    return simd.reinterpret(key, np.float32)
-
-
-@inline
-def _keep_two(least: Any, second: Any, left: Any, right: Any) -> tuple[Any, Any]:
-    """Each lane's least and second least key, after two more."""
-    winner, loser = simd.minimum(left, right), simd.maximum(left, right)
-    second = simd.minimum(simd.minimum(second, loser), simd.maximum(least, winner))
-    return simd.minimum(least, winner), second
-
-
-def _by_panels(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
-    (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
-    least = second = simd.splat(np.int32(_NO_KEY), STACK)
-    if (high - low - 1) // WIDTH % 2 == 0:  # An odd panel goes first, and may be the only one.
-        squares = measure(screen, rows, centers, low // WIDTH, buffer)
-        least = _keys(squares, simd.lane_numbers() + low, bits)
-        if high - low <= WIDTH:
-            return simd.two_least(least, None)
-        low += WIDTH
-    for slot in range(low, high, 2 * WIDTH):
-        left, right = measure_two(screen, rows, centers, slot // WIDTH, buffer)
-        slots = simd.lane_numbers() + slot
-        least, second = _keep_two(
-            least, second, _keys(left, slots, bits), _keys(right, slots + WIDTH, bits)
-        )
-    return simd.two_least(least, second)
-
-
-def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffer: Any) -> Any:
-    (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
-    least = second = simd.splat(np.int32(_NO_KEY), ROWS)
-    for slot in range(low, high, 2):
-        left, right = measure_pair(screen, rows, centers, slot)
-        least, second = _keep_two(
-            least, second, _keys(left, slot, bits), _keys(right, slot + 1, bits)
-        )
-    return least, second
-
-
-def _across(screen: Direct, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
-    low, high, bits = group
-    lay_in_columns(screen, simd.load_each(queued[0], queued[1], ACROSS), buffer)
-    least = second = simd.splat(np.int32(_NO_KEY), ACROSS)
-    for slot in range(low, high, 4):
-        a, b, c, d = measure_across(screen, centers, slot, buffer)
-        least, second = _keep_two(least, second, _keys(a, slot, bits), _keys(b, slot + 1, bits))
-        least, second = _keep_two(least, second, _keys(c, slot + 2, bits), _keys(d, slot + 3, bits))
-    return least, second
-
-
-#: The least and second least key of each of `ROWS` rows in a group: its slots' range, and its bits.
-_two_nearest = by_kind(
-    dict.fromkeys((Direct, Integer, Scattered), _by_panels)
-    | {InPlace: _by_pairs}
-    | ({} if ROOM_FOR_TWO else {Direct: _across})
-)
-
-
 @subroutine
 def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int, start: int) -> int:
     """Returns the number of distances measured."""
     queues, measured, block = scratch.queues, 0, scratch.previous.size
-    step = ACROSS if is_kind(screen, Direct) and not ROOM_FOR_TWO else ROWS
+    step = rows_at_once(screen)
     fetched = 0 if len(screen.points) >= 2 * block else block
     for group in range(queues.rows.shape[0]):
         first, end = take_queue(queues, group, start)
@@ -163,11 +83,11 @@ def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int,
             if fetched < block:  # After that, most of the block is in the cache.
                 for part in range(at, at + step, ROWS):
                     prefetch_points(screen, queues.rows, part, end)
-            firsts, seconds = _two_nearest(
+            firsts, seconds = two_nearest(
                 screen, (queues.rows, at), centers, (low, high, group_bits), scratch.buffer
             )
             simd.store(scratch.firsts, at, firsts)
-            simd.store(scratch.seconds, at, simd.minimum(seconds, _NO_KEY))
+            simd.store(scratch.seconds, at, simd.minimum(seconds, NO_KEY))
         measured, fetched = measured + (end - first) * (high - low), fetched + end - first
     return measured
 
@@ -179,21 +99,21 @@ def _merge_groups(
     """Bound a tile's groups by their least keys. Returns each row's best key and its group, the
     second in that group, and the best in any other; a row that was not measured has no key."""
     row = scratch.queues.tiles[tile]
-    best = neighbour = outsider = simd.splat(np.int32(_NO_KEY))
+    best = neighbour = outsider = simd.splat(np.int32(NO_KEY))
     best_group = simd.splat(np.int32(0))
     for group in range(bounds.lower.shape[1]):
         lanes, at = scratch.queues.lanes[tile, group], scratch.cursors[group]
         if lanes:
             fresh = simd.from_bits(lanes)
             scratch.cursors[group] += simd.count_bits(lanes)
-            key = simd.select(fresh, simd.expand(simd.load(scratch.firsts, at), fresh), _NO_KEY)
+            key = simd.select(fresh, simd.expand(simd.load(scratch.firsts, at), fresh), NO_KEY)
             second = simd.expand(simd.load(scratch.seconds, at), fresh)
             neighbour = simd.select(key < best, second, neighbour)
             best_group = simd.select(key < best, group, best_group)
             outsider = simd.minimum(outsider, simd.maximum(best, key))
             best = simd.minimum(best, key)
             if bounding:
-                lower = at_least(margins, _square(key))
+                lower = at_least(margins, square_of(key))
                 simd.store_where(bounds.lower, lower_at(bounds, row, group), fresh, lower)
     return best, best_group, neighbour, outsider
 
@@ -211,14 +131,14 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
         best, best_group, neighbour, outsider = _merge_groups(
             bounds, scratch, tile, margins, bounding
         )
-        measured = best != _NO_KEY
-        upper, limit = at_most(margins, _square(best))
-        runner_up = _square(simd.minimum(neighbour, outsider))
+        measured = best != NO_KEY
+        upper, limit = at_most(margins, square_of(best))
+        runner_up = square_of(simd.minimum(neighbour, outsider))
         certain, doubtful = measured & (runner_up > limit), measured & (runner_up <= limit)
 
         if bounding:  # A group's bound leaves out the row's own centre, once that is certain.
             beside, own = (
-                at_least(margins, _square(neighbour)),
+                at_least(margins, square_of(neighbour)),
                 simd.select(certain, best_group, -1),
             )
             for group in range(bounds.lower.shape[1]):

@@ -43,6 +43,17 @@ def test_float64_matches_scikit_learn(seed):
     assert_same_fit(ours, theirs)
 
 
+@pytest.mark.parametrize("d", [1, 5, 11, 97, 98, 99, 100])
+def test_every_filling_of_the_last_panel_and_the_last_tile(d):
+    rng = np.random.default_rng(d)
+    for k in range(2, 36):
+        X = rng.normal(size=(600 + k, d)).astype(np.float32)
+        result = fc.kmeans(X, k, init=X[:k], max_iter=3)
+        nearest = cdist(X, result.centers).argmin(axis=1)
+        np.testing.assert_array_equal(result.labels, nearest)
+        np.testing.assert_array_equal(fc.assign(X, result.centers), nearest)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_empty_clusters_are_filled_as_in_scikit_learn(seed):
     rng = np.random.default_rng(seed)

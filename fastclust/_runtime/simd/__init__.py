@@ -21,8 +21,8 @@ from fastclust._runtime.simd.arithmetic import (
     select,
     sqrt,
 )
+from fastclust._runtime.simd.fetching import prefetch, prefetch_rows
 from fastclust._runtime.simd.lanes import (
-    add_pairs,
     any_set,
     bits,
     bits_of_each,
@@ -30,18 +30,11 @@ from fastclust._runtime.simd.lanes import (
     compress,
     count_bits,
     expand,
-    fold,
     from_bits,
-    greatest,
     lane_numbers,
-    least,
     lowest_bit,
     splat,
-    total,
-    total_of_each,
-    totals_of_each,
     transpose,
-    two_least,
 )
 from fastclust._runtime.simd.memory import (
     load,
@@ -49,14 +42,22 @@ from fastclust._runtime.simd.memory import (
     load_first,
     load_rows,
     lookup,
-    prefetch,
-    prefetch_rows,
     spread,
     spread_pairs,
     spread_rows,
     store,
     store_first,
     store_where,
+)
+from fastclust._runtime.simd.reductions import (
+    add_pairs,
+    fold,
+    greatest,
+    least,
+    total,
+    total_of_each,
+    totals_of_each,
+    two_least,
 )
 from fastclust._runtime.simd.vector import NATIVE, REGISTERS, WIDTH
 

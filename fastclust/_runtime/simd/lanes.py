@@ -1,4 +1,4 @@
-"""Operations across the lanes of a vector."""
+"""Making vectors, rearranging their lanes, and masks as bits."""
 
 import functools
 import operator
@@ -10,10 +10,9 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
-from fastclust._runtime.simd.arithmetic import emit_maximum, emit_minimum
 from fastclust._runtime.simd.vector import (
     I32,
-    NATIVE,
+    I64,
     WIDTH,
     Vector,
     broadcast,
@@ -27,8 +26,6 @@ from fastclust._runtime.simd.vector import (
     split,
     suffix,
 )
-
-_I64 = ir.IntType(64)
 
 
 @type_callable(operator.getitem)
@@ -110,135 +107,13 @@ def lane_numbers(_typing: Any, lanes: Any = None) -> Any:
     return result(lanes or types.none), lower
 
 
-def _reduction(vector: Any, emit: Callable[..., Any]) -> Any:
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        combine = functools.partial(emit, builder)
-        part = functools.reduce(combine, split(context, builder, args[0], vector, vector))
-        while half := part.type.count // 2:
-            part = combine(*(shuffle(builder, part, None, range(i, i + half)) for i in (0, half)))
-        return builder.extract_element(part, I32(0))
-
-    return vector.dtype(vector), lower
-
-
-@operation
-def total(_typing: Any, vector: Any) -> Any:
-    """The sum of the lanes."""
-    real = isinstance(vector.dtype, types.Float)
-    return _reduction(vector, ir.IRBuilder.fadd if real else ir.IRBuilder.add)
-
-
-@operation
-def fold(_typing: Any, vector: Any) -> Any:
-    """A long vector summed down to one part."""
-
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        parts = split(context, builder, args[0], vector, vector)
-        add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
-        return join(builder, [functools.reduce(add, parts)])
-
-    return Vector(vector.dtype, vector.width)(vector), lower
-
-
-@operation
-def add_pairs(_typing: Any, vector: Any) -> Any:
-    """In each part, the sums of neighbouring integers, twice over."""
-
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        sides = [[*range(side, vector.width, 2)] * 2 for side in (0, 1)]
-        parts = split(context, builder, args[0], vector, vector)
-        return join(
-            builder, [builder.add(*(shuffle(builder, p, None, s) for s in sides)) for p in parts]
-        )
-
-    return vector(vector), lower
-
-
-@operation
-def least(_typing: Any, vector: Any) -> Any:
-    return _reduction(vector, emit_minimum)
-
-
-@operation
-def greatest(_typing: Any, vector: Any) -> Any:
-    return _reduction(vector, emit_maximum)
-
-
-def _halves(builder: Any, parts: list[Any], run: int) -> list[tuple[Any, Any]]:
-    """Deal each `run` lanes into two halves, packing those of neighbouring parts together."""
-    pairs = zip(parts[::2], parts[1::2], strict=True) if len(parts) > 1 else [(parts[0], None)]
-    lanes = range(parts[0].type.count * min(2, len(parts)))
-    low, high = ([i for i in lanes if i % run // (run // 2) == side] for side in (0, 1))
-    if NATIVE == 8 and len(parts) >= run:  # Only the last step crosses the register's two halves.
-        starts = {8: (0, 8, 1, 9, 4, 12, 5, 13), 4: (0, 1, 8, 9, 4, 5, 12, 13)}
-        low = list(starts.get(run, (0, 1, 2, 3, 8, 9, 10, 11)))
-        high = [i + (2 if run > 2 else 4) for i in low]
-    return [(shuffle(builder, a, b, low), shuffle(builder, a, b, high)) for a, b in pairs]
-
-
-def _totals(context: Any, builder: Any, vector: Vector, values: Any) -> list[Any]:
-    add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
-    parts = [part for value in values for part in split(context, builder, value, vector, vector)]
-    for level in range(WIDTH.bit_length() - 1):
-        parts = [add(*pair) for pair in _halves(builder, parts, WIDTH >> level)]
-    return parts
-
-
-@operation
-def total_of_each(_typing: Any, vector: Any) -> Any:
-    """The sum of every `WIDTH` lanes."""
-
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return join(builder, _totals(context, builder, vector, args))
-
-    return Vector(vector.dtype, vector.count)(vector), lower
-
-
-@operation
-def totals_of_each(_typing: Any, first: Any, second: Any) -> Any:
-    """`total_of_each` of two vectors, which together fill the lanes better."""
-    result = types.UniTuple(Vector(first.dtype, first.count), 2)
-
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        parts, n = _totals(context, builder, first, args), first.count
-        halves = [shuffle(builder, parts[0], parts[-1], range(i, i + n)) for i in (0, n)]
-        return context.make_tuple(builder, result, [join(builder, [half]) for half in halves])
-
-    return result(first, second), lower
-
-
-@operation
-def two_least(_typing: Any, first: Any, second: Any) -> Any:
-    """The least and second least of every `WIDTH` lanes, given each lane's least and any second."""
-    half = Vector(first.dtype, first.count)
-    result = types.UniTuple(half, 2)
-
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        low, high = (functools.partial(emit, builder) for emit in (emit_minimum, emit_maximum))
-        winners, run = split(context, builder, args[0], first, first), WIDTH
-        runners = split(context, builder, args[1], first, first) if second == first else []
-        while run > 1:
-            matches = _halves(builder, winners, run)
-            winners, losers = (
-                [low(*match) for match in matches],
-                [high(*match) for match in matches],
-            )
-            if runners:
-                rest = _halves(builder, runners, run)
-                losers = [low(loser, low(*pair)) for loser, pair in zip(losers, rest, strict=True)]
-            runners, run = losers, run // 2
-        return context.make_tuple(builder, result, [join(builder, winners), join(builder, runners)])
-
-    return result(first, second), lower
-
-
 @operation
 def bits(_typing: Any, mask: Any) -> Any:
     """A comparison as an integer, with lane 0 in the lowest bit."""
 
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         packed = builder.bitcast(builder.extract_value(args[0], 0), ir.IntType(mask.width))
-        return builder.zext(packed, _I64)
+        return builder.zext(packed, I64)
 
     return (types.int64(mask), lower) if mask.count == 1 else None
 

@@ -1,21 +1,19 @@
-"""Moving vectors to and from arrays. ``NUMBA_BOUNDSCHECK=1`` checks every address."""
+"""Moving vectors to and from arrays."""
 
-import functools
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from fastclust._runtime.arrays import field_of
+from fastclust._runtime.simd.addresses import Memory
 from fastclust._runtime.simd.vector import (
     I32,
+    I64,
     NATIVE,
     WIDTH,
-    Emit,
     Vector,
     broadcast,
     call,
-    indices,
     join,
     lane_count,
     operation,
@@ -25,75 +23,7 @@ from fastclust._runtime.simd.vector import (
     suffix,
 )
 
-_I64 = ir.IntType(64)
 _SHORT_TABLE = {4: 0, 8: 32, 16: 128}[NATIVE]
-
-
-class _Memory:
-    """The array that is an operation's first argument."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
-        self.context, self.builder = context, builder
-        self.types, self.args = signature.args, args
-        self.field = functools.partial(field_of, builder, self.types[0], args[0])
-        self.alignment = self.types[0].dtype.bitwidth // 8
-
-    def integer(self, position: int) -> Any:
-        return self.context.cast(
-            self.builder, self.args[position], self.types[position], types.intp
-        )
-
-    def address(self, index: Any, extent: Any) -> Any:
-        """The address of the `extent` elements that start at `index`."""
-        builder = self.builder
-        if self.context.enable_boundscheck:
-            with builder.if_then(builder.icmp_signed(">", extent, _I64(0))):
-                for end in (index, builder.add(index, builder.sub(extent, _I64(1)))):
-                    cgutils.do_boundscheck(self.context, builder, end, self.field("nitems"))
-        return builder.gep(self.field("data"), [index], inbounds=True)
-
-    def parts(self, vector: Vector, extent: Any) -> list[Any]:
-        """Pointers to the parts of a vector that lies at the second argument."""
-        start = self.address(self.integer(1), extent)
-        first = self.builder.bitcast(start, vector.part_type().as_pointer())
-        return [self.builder.gep(first, [_I64(i)]) for i in range(vector.count)]
-
-    def on_first_lanes(self, vector: Vector, starts: list[Any], count: Any, *emit: Emit) -> None:
-        """For the part at each of `starts`, emit ``whole(i, pointer)`` if `count` covers every
-        lane, or else ``masked(i, pointer, alignment, mask)``."""
-        builder, (whole, masked), kind = self.builder, emit, vector.part_type().as_pointer()
-        width = _I64(vector.width)
-        with builder.if_else(builder.icmp_signed(">=", count, width), likely=True) as (full, short):
-            with full:
-                for i, start in enumerate(starts):
-                    whole(i, builder.bitcast(self.address(start, width), kind))
-            with short:
-                limit = broadcast(builder, builder.trunc(count, I32), vector.width)
-                mask = builder.icmp_signed("<", indices(range(vector.width)), limit)
-                for i, start in enumerate(starts):
-                    pointer = builder.bitcast(self.address(start, count), kind)
-                    masked(i, pointer, I32(self.alignment), mask)
-
-    def load_first(self, vector: Vector, starts: list[Any], count: Any) -> Any:
-        """A part from each of `starts`, of which only `count` lanes are read."""
-        builder, part = self.builder, vector.part_type()
-        name = f"llvm.masked.load.{suffix(part)}.p0"
-        loaded = [cgutils.alloca_once(builder, part) for _ in starts]
-        self.on_first_lanes(
-            vector,
-            starts,
-            count,
-            lambda i, at: builder.store(builder.load(at, align=self.alignment), loaded[i]),
-            lambda i, *at: builder.store(call(builder, name, part, *at, part(None)), loaded[i]),
-        )
-        return join(builder, [builder.load(each) for each in loaded])
-
-    def in_rows(self) -> list[Any]:
-        """The index of the column in the third argument, for each row in the second."""
-        builder, is_table = self.builder, self.types[0].ndim == 2
-        step = builder.extract_value(self.field("shape"), 1) if is_table else _I64(1)
-        rows = cgutils.unpack_tuple(builder, self.args[1])
-        return [builder.add(builder.mul(row, step), self.integer(2)) for row in rows]
 
 
 def _vector_in(array: Any, lanes: Any = None) -> Vector | None:
@@ -108,8 +38,8 @@ def load(_typing: Any, array: Any, index: Any, lanes: Any = None) -> Any:
         return None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory = _Memory(context, builder, signature, args)
-        pointers = memory.parts(result, _I64(result.lanes))
+        memory = Memory(context, builder, signature, args)
+        pointers = memory.parts(result, I64(result.lanes))
         return join(builder, [builder.load(p, align=memory.alignment) for p in pointers])
 
     return result(array, index, lanes or types.none), lower
@@ -122,9 +52,9 @@ def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
         return None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        memory = _Memory(context, builder, signature, args)
+        memory = Memory(context, builder, signature, args)
         parts = split(context, builder, args[2], vector, vector)
-        for part, pointer in zip(parts, memory.parts(vector, _I64(vector.lanes)), strict=True):
+        for part, pointer in zip(parts, memory.parts(vector, I64(vector.lanes)), strict=True):
             builder.store(part, pointer, align=memory.alignment)
 
     return types.none(array, index, vector), lower
@@ -137,7 +67,7 @@ def load_first(_typing: Any, array: Any, index: Any, count: Any, lanes: Any = No
         return None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory = _Memory(context, builder, signature, args)
+        memory = Memory(context, builder, signature, args)
         return memory.load_first(result, [memory.integer(1)], memory.integer(2))
 
     return result(array, index, count, lanes or types.none), lower
@@ -153,7 +83,7 @@ def load_rows(
     result = Vector(array.dtype, len(rows) * width, width)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory = _Memory(context, builder, signature, args)
+        memory = Memory(context, builder, signature, args)
         return memory.load_first(result, memory.in_rows(), memory.integer(3))
 
     return result(array, rows, column, count, lanes or types.none), lower
@@ -166,7 +96,7 @@ def store_first(_typing: Any, array: Any, index: Any, count: Any, vector: Any) -
         return None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        memory, part = _Memory(context, builder, signature, args), builder.extract_value(args[3], 0)
+        memory, part = Memory(context, builder, signature, args), builder.extract_value(args[3], 0)
         name = f"llvm.masked.store.{suffix(part.type)}.p0"
 
         def short(_: int, pointer: Any, *masking: Any) -> None:
@@ -186,14 +116,14 @@ def store_first(_typing: Any, array: Any, index: Any, count: Any, vector: Any) -
     return types.none(array, index, count, vector), lower
 
 
-def _store_in_pieces(memory: _Memory, part: Any, pointer: Any, count: Any) -> None:
+def _store_in_pieces(memory: Memory, part: Any, pointer: Any, count: Any) -> None:
     """Store a half, a quarter and so on. AVX2's masked store takes AMD some forty steps."""
     builder = memory.builder
-    count = builder.select(builder.icmp_signed(">", count, _I64(0)), count, _I64(0))
+    count = builder.select(builder.icmp_signed(">", count, I64(0)), count, I64(0))
     pointer = builder.bitcast(pointer, part.type.element.as_pointer())
     while half := part.type.count // 2:
         low, high = (shuffle(builder, part, None, range(i, i + half)) for i in (0, half))
-        taken = builder.and_(count, _I64(half))
+        taken = builder.and_(count, I64(half))
         with builder.if_then(cgutils.is_not_null(builder, taken)):
             target = builder.bitcast(pointer, low.type.as_pointer())
             builder.store(low, target, align=memory.alignment)
@@ -208,8 +138,8 @@ def store_where(_typing: Any, array: Any, index: Any, mask: Any, vector: Any) ->
         return None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        memory = _Memory(context, builder, signature, args)
-        (pointer,) = memory.parts(vector, _I64(vector.lanes))
+        memory = Memory(context, builder, signature, args)
+        (pointer,) = memory.parts(vector, I64(vector.lanes))
         chosen, new = (builder.extract_value(value, 0) for value in args[2:])
         old = builder.load(pointer, align=memory.alignment)
         if NATIVE == 8 and memory.alignment == 4:  # Hidden, or LLVM would make a masked store.
@@ -219,19 +149,19 @@ def store_where(_typing: Any, array: Any, index: Any, mask: Any, vector: Any) ->
     return types.none(array, index, mask, vector), lower
 
 
-def _elements(memory: _Memory, starts: Vector, offset: Any) -> list[Any]:
+def _elements(memory: Memory, starts: Vector, offset: Any) -> list[Any]:
     """The element `offset` places past each lane of the second argument."""
     builder, elements = memory.builder, []
     for part in split(memory.context, builder, memory.args[1], starts, starts):
         for lane in range(starts.width):
-            start = builder.sext(builder.extract_element(part, I32(lane)), _I64)
-            elements.append(builder.load(memory.address(builder.add(start, offset), _I64(1))))
+            start = builder.sext(builder.extract_element(part, I32(lane)), I64)
+            elements.append(builder.load(memory.address(builder.add(start, offset), I64(1))))
     return elements
 
 
-def _gather(memory: _Memory, where: Vector, result: Vector) -> list[Any]:
+def _gather(memory: Memory, where: Vector, result: Vector) -> list[Any]:
     parts = [result.part_type()(ir.Undefined)] * result.count
-    for i, element in enumerate(_elements(memory, where, _I64(0))):
+    for i, element in enumerate(_elements(memory, where, I64(0))):
         part, lane = divmod(i, result.width)
         parts[part] = memory.builder.insert_element(parts[part], element, I32(lane))
     return parts
@@ -243,13 +173,13 @@ def lookup(_typing: Any, table: Any, where: Any) -> Any:
     result = Vector(table.dtype, WIDTH)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory, part = _Memory(context, builder, signature, args), result.part_type()
+        memory, part = Memory(context, builder, signature, args), result.part_type()
         found, size = cgutils.alloca_once(builder, part), memory.field("nitems")
         wanted = builder.extract_value(args[1], 0)
-        is_short = builder.icmp_signed("<=", size, _I64(_SHORT_TABLE))
+        is_short = builder.icmp_signed("<=", size, I64(_SHORT_TABLE))
         with builder.if_else(is_short) as (short, long):
-            with short, cgutils.for_range_slice(builder, _I64(0), size, _I64(WIDTH)) as (at, _):
-                pointer = builder.bitcast(memory.address(at, _I64(WIDTH)), part.as_pointer())
+            with short, cgutils.for_range_slice(builder, I64(0), size, I64(WIDTH)) as (at, _):
+                pointer = builder.bitcast(memory.address(at, I64(WIDTH)), part.as_pointer())
                 entries = permute(builder, builder.load(pointer, align=memory.alignment), wanted)
                 here = builder.icmp_signed(
                     ">=", wanted, broadcast(builder, builder.trunc(at, I32), WIDTH)
@@ -267,7 +197,7 @@ def spread(_typing: Any, array: Any, starts: Any, offset: Any) -> Any:
     """``array.flat[start + offset]`` for each lane of `starts`, repeated `WIDTH` times."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory = _Memory(context, builder, signature, args)
+        memory = Memory(context, builder, signature, args)
         elements = _elements(memory, starts, memory.integer(2))
         return join(builder, [broadcast(builder, element, WIDTH) for element in elements])
 
@@ -282,10 +212,10 @@ def load_each(_typing: Any, array: Any, index: Any, count: Any) -> Any:
     result = types.UniTuple(types.int64, length)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory = _Memory(context, builder, signature, args)
-        first = memory.address(memory.integer(1), _I64(length))
-        loaded = [builder.load(builder.gep(first, [_I64(i)])) for i in range(length)]
-        return context.make_tuple(builder, result, [builder.sext(value, _I64) for value in loaded])
+        memory = Memory(context, builder, signature, args)
+        first = memory.address(memory.integer(1), I64(length))
+        loaded = [builder.load(builder.gep(first, [I64(i)])) for i in range(length)]
+        return context.make_tuple(builder, result, [builder.sext(value, I64) for value in loaded])
 
     return result(array, index, count), lower
 
@@ -298,8 +228,8 @@ def spread_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
     """
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory = _Memory(context, builder, signature, args)
-        elements = [builder.load(memory.address(index, _I64(1))) for index in memory.in_rows()]
+        memory = Memory(context, builder, signature, args)
+        elements = [builder.load(memory.address(index, I64(1))) for index in memory.in_rows()]
         return join(builder, [broadcast(builder, element, WIDTH) for element in elements])
 
     return Vector(array.dtype, len(rows) * WIDTH)(array, rows, column), lower
@@ -311,54 +241,11 @@ def spread_pairs(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
     result = Vector(array.dtype, len(rows) * WIDTH)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory, parts = _Memory(context, builder, signature, args), []
+        memory, parts = Memory(context, builder, signature, args), []
         for index in memory.in_rows():
-            pointer = builder.bitcast(memory.address(index, _I64(2)), _I64.as_pointer())
+            pointer = builder.bitcast(memory.address(index, I64(2)), I64.as_pointer())
             pair = builder.load(pointer, align=memory.alignment)
             parts.append(builder.bitcast(broadcast(builder, pair, WIDTH // 2), result.part_type()))
         return join(builder, parts)
 
     return result(array, rows, column), lower
-
-
-def _fetch(memory: _Memory, index: Any) -> None:
-    builder = memory.builder
-    pointer = builder.bitcast(builder.gep(memory.field("data"), [index]), cgutils.voidptr_t)
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
-
-
-@operation
-def prefetch_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
-    """Start fetching ``array[row, column]`` for each of a tuple of `rows`."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        memory = _Memory(context, builder, signature, args)
-        for index in memory.in_rows():
-            _fetch(memory, index)
-
-    return types.none(array, rows, column), lower
-
-
-@operation
-def prefetch(_typing: Any, array: Any, index: Any, count: Any = None) -> Any:
-    """Start fetching ``array.flat[index]``, or `count` elements from there. Any index is safe."""
-    given = isinstance(count, types.Integer)
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        memory = _Memory(context, builder, signature, args)
-        line = 64 // memory.alignment
-
-        def fetch(offset: Any) -> None:
-            _fetch(memory, builder.add(memory.integer(1), offset))
-
-        if given and not isinstance(count, types.IntegerLiteral):
-            with cgutils.for_range_slice(builder, _I64(0), memory.integer(2), _I64(line)) as (
-                at,
-                _,
-            ):
-                fetch(at)
-        else:
-            for at in range(0, count.literal_value if given else 1, line):
-                fetch(_I64(at))
-
-    return types.none(array, index, count if given else types.none), lower

@@ -19,7 +19,7 @@ WIDTH = max(8, NATIVE)
 #: How many float32 vectors fit in the registers.
 REGISTERS = (16 if IS_X86 and NATIVE < 16 else 32) * NATIVE // WIDTH
 
-I32 = ir.IntType(32)
+I32, I64 = ir.IntType(32), ir.IntType(64)
 #: A function that writes LLVM instructions.
 Emit = Callable[..., Any]
 

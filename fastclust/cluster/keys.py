@@ -1,0 +1,105 @@
+"""Each row's two least keys in a group of centres.
+
+A key is a square's bits with a slot in the lowest of them, so that one comparison carries both.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.jit import by_kind, inline, is_kind
+from fastclust._runtime.simd import WIDTH
+from fastclust.cluster.screens import (
+    ACROSS,
+    ROOM_FOR_TWO,
+    ROWS,
+    STACK,
+    Centers,
+    Direct,
+    InPlace,
+    Integer,
+    Scattered,
+    Screen,
+    measure,
+    measure_two,
+)
+from fastclust.cluster.screens.direct import lay_in_columns, measure_across
+from fastclust.cluster.screens.in_place import measure_pair
+
+NO_KEY = 0x7F800000  # infinity
+
+
+@inline
+def _keys(squares: Any, slots: Any, group_bits: int) -> Any:
+    """Squares, each with its slot's place in the group."""
+    place = (1 << group_bits) - 1
+    return (simd.reinterpret(squares, np.int32) & ~place) | (slots & place)
+
+
+@inline
+def square_of(key: Any) -> Any:
+    return simd.reinterpret(key, np.float32)
+
+
+@inline
+def _keep_two(least: Any, second: Any, left: Any, right: Any) -> tuple[Any, Any]:
+    """Each lane's least and second least key, after two more."""
+    winner, loser = simd.minimum(left, right), simd.maximum(left, right)
+    second = simd.minimum(simd.minimum(second, loser), simd.maximum(least, winner))
+    return simd.minimum(least, winner), second
+
+
+def _by_panels(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
+    least = second = simd.splat(np.int32(NO_KEY), STACK)
+    if (high - low - 1) // WIDTH % 2 == 0:  # An odd panel goes first, and may be the only one.
+        squares = measure(screen, rows, centers, low // WIDTH, buffer)
+        least = _keys(squares, simd.lane_numbers() + low, bits)
+        if high - low <= WIDTH:
+            return simd.two_least(least, None)
+        low += WIDTH
+    for slot in range(low, high, 2 * WIDTH):
+        left, right = measure_two(screen, rows, centers, slot // WIDTH, buffer)
+        slots = simd.lane_numbers() + slot
+        least, second = _keep_two(
+            least, second, _keys(left, slots, bits), _keys(right, slots + WIDTH, bits)
+        )
+    return simd.two_least(least, second)
+
+
+def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffer: Any) -> Any:
+    (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
+    least = second = simd.splat(np.int32(NO_KEY), ROWS)
+    for slot in range(low, high, 2):
+        left, right = measure_pair(screen, rows, centers, slot)
+        least, second = _keep_two(
+            least, second, _keys(left, slot, bits), _keys(right, slot + 1, bits)
+        )
+    return least, second
+
+
+def _across(screen: Direct, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    """Few registers cannot hold a vector of keys for each row, so each row gets a lane."""
+    low, high, bits = group
+    lay_in_columns(screen, simd.load_each(queued[0], queued[1], ACROSS), buffer)
+    least = second = simd.splat(np.int32(NO_KEY), ACROSS)
+    for slot in range(low, high, 4):
+        a, b, c, d = measure_across(screen, centers, slot, buffer)
+        least, second = _keep_two(least, second, _keys(a, slot, bits), _keys(b, slot + 1, bits))
+        least, second = _keep_two(least, second, _keys(c, slot + 2, bits), _keys(d, slot + 3, bits))
+    return least, second
+
+
+@inline
+def rows_at_once(screen: Screen) -> int:
+    return ACROSS if is_kind(screen, Direct) and not ROOM_FOR_TWO else ROWS
+
+
+#: ``two_nearest(screen, (queue, at), centers, (low, high, bits), buffer)``: the least and second
+#: least key of each of the next `rows_at_once` rows, among the slots from `low` to `high`.
+two_nearest = by_kind(
+    dict.fromkeys((Direct, Integer, Scattered), _by_panels)
+    | {InPlace: _by_pairs}
+    | ({} if ROOM_FOR_TWO else {Direct: _across})
+)
