@@ -137,10 +137,8 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
         certain, doubtful = measured & (runner_up > limit), measured & (runner_up <= limit)
 
         if bounding:  # A group's bound leaves out the row's own centre, once that is certain.
-            beside, own = (
-                at_least(margins, square_of(neighbour)),
-                simd.select(certain, best_group, -1),
-            )
+            beside = at_least(margins, square_of(neighbour))
+            own = simd.select(certain, best_group, -1)
             for group in range(bounds.lower.shape[1]):
                 simd.store_where(bounds.lower, lower_at(bounds, row, group), own == group, beside)
         simd.store(scratch.previous, tile * WIDTH, simd.load(bounds.slots, row))

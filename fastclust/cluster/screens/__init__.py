@@ -120,7 +120,8 @@ def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers
 @inline
 def new_buffer(screen: Screen, arena: Arena = HEAP) -> np.ndarray:
     """The scratch space that one thread needs: a stack of vectors, then room for points."""
-    n_points = ROWS if is_kind(screen, Integer) else ACROSS if is_kind(screen, Direct) else 1
+    across = is_kind(screen, Direct) and not ROOM_FOR_TWO
+    n_points = ROWS if is_kind(screen, Integer) else ACROSS if across else 1
     room = n_points * room_for(screen.frame.n_columns) + STACK * is_kind(screen, Scattered)
     return aligned((STACK + room,), np.float32, arena)
 
