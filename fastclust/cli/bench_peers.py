@@ -137,7 +137,9 @@ def _show(rows: list[PeerRow], titles: dict[str, str], caveats: dict, missing: l
     for library, caveat in caveats.items():
         print(f"{library}: {caveat}.")
     if missing:
-        extras = sorted({"superkmeans" if name == "superkmeans" else "bench" for name in missing})
+        from fastclust.experiments.libraries import LIBRARIES
+
+        extras = sorted({LIBRARIES[name].extra for name in missing})
         remedy = f'pip install ".[{",".join(extras)}]"'
         print(f"Not installed: {', '.join(missing)}. In a clone: {remedy}")
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import by_kind, inline, is_kind
+from fastclust._runtime.jit import by_kind, inline
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.screens import (
     ACROSS,
@@ -89,11 +89,6 @@ def _across(screen: Direct, queued: Any, centers: Centers, group: Any, buffer: A
         least, second = _keep_two(least, second, _keys(a, slot, bits), _keys(b, slot + 1, bits))
         least, second = _keep_two(least, second, _keys(c, slot + 2, bits), _keys(d, slot + 3, bits))
     return least, second
-
-
-@inline
-def rows_at_once(screen: Screen) -> int:
-    return ACROSS if is_kind(screen, Direct) and not ROOM_FOR_TWO else ROWS
 
 
 #: ``two_nearest(screen, (queue, at), centers, (low, high, bits), buffer)``: the least and second

@@ -22,7 +22,7 @@ from fastclust.cluster.bounds import (
     new_queues,
     take_queue,
 )
-from fastclust.cluster.keys import NO_KEY, rows_at_once, square_of, two_nearest
+from fastclust.cluster.keys import NO_KEY, square_of, two_nearest
 from fastclust.cluster.margins import Margins, at_least, at_most, margins_for
 from fastclust.cluster.matrix import Matrix, distance, prefetch_row
 from fastclust.cluster.screens import (
@@ -32,6 +32,7 @@ from fastclust.cluster.screens import (
     measure,
     new_buffer,
     prefetch_points,
+    rows_at_once,
     sizes_of,
 )
 

@@ -41,7 +41,7 @@ Call = Callable[[], Outcome]
 
 
 class Library(NamedTuple):
-    """`module` must be installed; `caveat` says how its work differs from the others'."""
+    """`extra` installs `module`; `caveat` says how its work differs from the others'."""
 
     module: str
     prepare: Callable[[Job], Call]
@@ -49,6 +49,7 @@ class Library(NamedTuple):
     dtypes: tuple[str, ...] = ("float32", "float64")
     exact: bool = True
     caveat: str | None = None
+    extra: str = "bench"
 
     def is_installed(self) -> bool:
         return importlib.util.find_spec(self.module) is not None
@@ -175,5 +176,6 @@ LIBRARIES = {
         ("float32",),
         exact=False,
         caveat="float32 only; approximate, and draws its own starts",
+        extra="superkmeans",
     ),
 }

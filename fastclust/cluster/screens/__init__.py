@@ -118,10 +118,16 @@ def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers
 
 
 @inline
+def rows_at_once(screen: Screen) -> int:
+    """How many rows a sweep screens together."""
+    return ACROSS if is_kind(screen, Direct) and not ROOM_FOR_TWO else ROWS
+
+
+@inline
 def new_buffer(screen: Screen, arena: Arena = HEAP) -> np.ndarray:
     """The scratch space that one thread needs: a stack of vectors, then room for points."""
-    across = is_kind(screen, Direct) and not ROOM_FOR_TWO
-    n_points = ROWS if is_kind(screen, Integer) else ACROSS if across else 1
+    copies_rows = is_kind(screen, Integer) or rows_at_once(screen) != ROWS
+    n_points = rows_at_once(screen) if copies_rows else 1
     room = n_points * room_for(screen.frame.n_columns) + STACK * is_kind(screen, Scattered)
     return aligned((STACK + room,), np.float32, arena)
 
