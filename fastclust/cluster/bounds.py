@@ -91,7 +91,6 @@ def enqueue(bounds: Bounds, queues: Queues, tile: int, row: int, chosen: Any) ->
         simd.store(queues.rows, end, simd.compress(simd.lane_numbers() + row, needed))
         queues.lengths[group] += simd.count_bits(simd.bits(needed))
         queues.lanes[tile, group] = simd.bits(needed)
-    queues.tiles[tile] = row
 
 
 @inline
@@ -108,16 +107,19 @@ def take_queue(queues: Queues, group: int, filler: int) -> tuple[int, int]:
 def forget(bounds: Bounds, queues: Queues, start: int, stop: int) -> int:
     """Queue these rows, but never the padding, for every group. Returns their tiles' count."""
     (n_groups, capacity), zero = queues.rows.shape, simd.splat(np.float32(0))
-    for row in range(start, stop, WIDTH):
-        tile, real = (row - start) // WIDTH, simd.lane_numbers() < stop - row
+    n_tiles, every = (stop - start + WIDTH - 1) // WIDTH, (1 << WIDTH) - 1
+    for tile in range(n_tiles):
+        row = queues.tiles[tile] = start + tile * WIDTH
         simd.store(bounds.slots, row, simd.splat(np.int32(0)))
-        simd.store(bounds.upper, row, simd.select(real, zero, -np.inf))
-        queues.tiles[tile] = row
-        for group in range(n_groups):
+        simd.store(bounds.upper, row, simd.select(simd.lane_numbers() < stop - row, zero, -np.inf))
+    for group in range(n_groups):
+        for tile in range(n_tiles):
+            row, queues.lanes[tile, group] = start + tile * WIDTH, every
             simd.store(bounds.lower, lower_at(bounds, row, group), zero)
-            simd.store(queues.rows, group * capacity + row - start, simd.lane_numbers() + row)
-            queues.lanes[tile, group], queues.lengths[group] = simd.bits(real), stop - start
-    return (stop - start + WIDTH - 1) // WIDTH
+            simd.store(queues.rows, group * capacity + tile * WIDTH, simd.lane_numbers() + row)
+        queues.lanes[n_tiles - 1, group] >>= (start - stop) % WIDTH
+        queues.lengths[group] = stop - start
+    return n_tiles
 
 
 @subroutine
@@ -134,7 +136,10 @@ def loosen(bounds: Bounds, queues: Queues, start: int, stop: int) -> int:
             lower = simd.fma(simd.load(bounds.lower, at), _SHRINK, -queues.drifts[group])
             simd.store(bounds.lower, at, lower)
             nearest = simd.minimum(nearest, lower)
-        if simd.bits(nearest <= upper):
-            enqueue(bounds, queues, n_tiles, row, nearest <= upper)
-            n_tiles += 1
+        lanes = simd.bits(nearest <= upper)  # A branch on this could not be predicted.
+        simd.store(queues.tiles, n_tiles, simd.splat(row, 1))
+        simd.store(queues.lanes, n_tiles * bounds.lower.shape[1], simd.splat(lanes, 1))
+        n_tiles += lanes != 0
+    for tile in range(n_tiles):
+        enqueue(bounds, queues, tile, queues.tiles[tile], simd.from_bits(queues.lanes[tile, 0]))
     return n_tiles

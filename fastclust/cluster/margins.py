@@ -59,18 +59,28 @@ def at_least(margins: Margins, square: Any) -> Any:
 
 
 @inline
-def at_most(margins: Margins, square: Any) -> tuple[Any, Any]:
-    """For the centre screened nearest: an upper bound, and the square up to which others rival it.
+def _from_packed_row(margins: Margins, square: Any) -> Any:
+    distance = simd.sqrt(simd.maximum(square, 0) + margins.square_error)
+    return simd.select(distance < TRUSTED, distance + _center_error(margins, distance), HUGE)
+
+
+@inline
+def at_most(margins: Margins, square: Any) -> Any:
+    """An upper bound on the distance to a centre that was screened at `square`."""
+    return _from_packed_row(margins, square) + margins.row_error
+
+
+@inline
+def rival_limit(margins: Margins, square: Any) -> Any:
+    """The square up to which other centres rival the one that was screened nearest, at `square`.
 
     The row's own error shifts its distances to two centres alike, but for a share that is at most
     their separation over their summed distances. That share is small in noisy, wide data.
     """
-    distance = simd.sqrt(simd.maximum(square, 0) + margins.square_error)
-    upper = simd.select(distance < TRUSTED, distance + _center_error(margins, distance), HUGE)
     error = margins.row_error
     if margins.coarse:
         lower = simd.maximum(at_least(margins, square), _UNDERFLOW)
         error *= simd.minimum(_HEADROOM * margins.largest_center / lower, 1)
-    reach = upper + 2 * (error + _UNDERFLOW)
+    reach = _from_packed_row(margins, square) + 2 * (error + _UNDERFLOW)
     reach += _center_error(margins, 2 * (reach + margins.row_error))
-    return upper + margins.row_error, simd.fma(reach, reach, margins.square_error)
+    return simd.fma(reach, reach, margins.square_error)

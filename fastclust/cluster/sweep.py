@@ -23,7 +23,7 @@ from fastclust.cluster.bounds import (
     take_queue,
 )
 from fastclust.cluster.keys import NO_KEY, square_of, two_nearest
-from fastclust.cluster.margins import Margins, at_least, at_most, margins_for
+from fastclust.cluster.margins import Margins, at_least, at_most, margins_for, rival_limit
 from fastclust.cluster.matrix import Matrix, distance, prefetch_row
 from fastclust.cluster.screens import (
     ROWS,
@@ -126,21 +126,28 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
     Returns whether any row is to settle.
     """
     (n_tiles, start, bounding), bits, unsettled = tiles, bounds.group_bits, False
+    n_groups = bounds.lower.shape[1]
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
         margins = margins_for(screen, sizes_of(screen, row, largest), largest, bits)
         best, best_group, neighbour, outsider = _merge_groups(
-            bounds, scratch, tile, margins, bounding
+            bounds, scratch, tile, margins, bounding and n_groups > 1
         )
-        measured = best != NO_KEY
-        upper, limit = at_most(margins, square_of(best))
+        measured, upper = best != NO_KEY, at_most(margins, square_of(best))
         runner_up = square_of(simd.minimum(neighbour, outsider))
-        certain, doubtful = measured & (runner_up > limit), measured & (runner_up <= limit)
+        beside = rival = at_least(margins, runner_up)
+        if bounding and n_groups > 1:
+            beside = at_least(margins, square_of(neighbour))
+        doubtful = measured & (rival <= upper)
+        if simd.bits(doubtful):  # The closer look takes as long again.
+            limit = rival_limit(margins, square_of(best))
+            simd.store(scratch.limits, row - start, limit)
+            doubtful &= runner_up <= limit
+            beside = simd.select(doubtful, at_least(margins, square_of(best)), beside)
 
         if bounding:  # A group's bound leaves out the row's own centre, once that is certain.
-            beside = at_least(margins, square_of(neighbour))
-            own = simd.select(certain, best_group, -1)
-            for group in range(bounds.lower.shape[1]):
+            own = simd.select(measured, best_group, -1)
+            for group in range(n_groups):
                 simd.store_where(bounds.lower, lower_at(bounds, row, group), own == group, beside)
         simd.store(scratch.previous, tile * WIDTH, simd.load(bounds.slots, row))
         simd.store_where(
@@ -149,7 +156,6 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
         simd.store_where(bounds.upper, row, measured, upper)
         if simd.bits(doubtful):
             unsettled = True
-            simd.store(scratch.limits, row - start, limit)
             simd.store(scratch.nearest, row - start, simd.splat(np.inf))
             enqueue(bounds, scratch.queues, tile, row, doubtful)
     return unsettled
