@@ -70,8 +70,8 @@ def by_kind(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
 
 
 def is_kind(value: Any, kind: type) -> bool:
-    """Whether a named tuple, or its class, is of this class. Kernels can ask too."""
-    return value is kind or type(value) is kind
+    """Whether a named tuple, or its class, is of this class or a subclass. Kernels can ask too."""
+    return issubclass(value if type(value) is type else type(value), kind)
 
 
 @type_callable(is_kind)
@@ -82,7 +82,7 @@ def _type_is_kind(_context: Any) -> Any:
 @lower_builtin(is_kind, numba.types.Any, numba.types.Any)
 def _lower_is_kind(context: Any, _builder: Any, signature: Any, _args: Any) -> Any:
     value, kind = signature.args
-    return context.get_constant(numba.boolean, value.instance_class is kind.instance_class)
+    return context.get_constant(numba.boolean, is_kind(value.instance_class, kind.instance_class))
 
 
 def for_each_kind(

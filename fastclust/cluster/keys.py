@@ -21,10 +21,13 @@ from fastclust.cluster.screens import (
     Integer,
     Scattered,
     Screen,
+    TiledDirect,
+    TiledInteger,
+    line_up,
     measure,
+    measure_across,
     measure_two,
 )
-from fastclust.cluster.screens.direct import lay_in_columns, measure_across
 from fastclust.cluster.screens.in_place import measure_pair
 
 NO_KEY = 0x7F800000  # infinity
@@ -79,13 +82,13 @@ def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffe
     return least, second
 
 
-def _across(screen: Direct, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
-    """Few registers cannot hold a vector of keys for each row, so each row gets a lane."""
-    low, high, bits = group
-    lay_in_columns(screen, simd.load_each(queued[0], queued[1], ACROSS), buffer)
+def _across(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    """Each row has a lane: in tiles, or where the registers cannot hold a vector for each."""
+    (low, high, bits), row = group, simd.load_each(queued[0], queued[1], 1)[0]
+    columns = line_up(screen, queued, buffer)
     least = second = simd.splat(np.int32(NO_KEY), ACROSS)
     for slot in range(low, high, 4):
-        a, b, c, d = measure_across(screen, centers, slot, buffer)
+        a, b, c, d = measure_across(screen, row, columns, centers, slot)
         least, second = _keep_two(least, second, _keys(a, slot, bits), _keys(b, slot + 1, bits))
         least, second = _keep_two(least, second, _keys(c, slot + 2, bits), _keys(d, slot + 3, bits))
     return least, second
@@ -95,6 +98,6 @@ def _across(screen: Direct, queued: Any, centers: Centers, group: Any, buffer: A
 #: least key of each of the next `rows_at_once` rows, among the slots from `low` to `high`.
 two_nearest = by_kind(
     dict.fromkeys((Direct, Integer, Scattered), _by_panels)
-    | {InPlace: _by_pairs}
+    | {InPlace: _by_pairs, TiledDirect: _across, TiledInteger: _across}
     | ({} if ROOM_FOR_TWO else {Direct: _across})
 )

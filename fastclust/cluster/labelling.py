@@ -24,11 +24,11 @@ from fastclust.cluster.matrix import Dense, Matrix, Sparse, copy_row
 from fastclust.cluster.screens import (
     TRUSTED,
     Centers,
-    Direct,
     InPlace,
-    Integer,
     Scattered,
     Screen,
+    TiledDirect,
+    TiledInteger,
     from_row,
     new_centers,
     new_screen,
@@ -127,12 +127,12 @@ def _driver(kind: Any) -> Callable[..., tuple[float, bool]]:
     return label
 
 
-_DRIVERS = for_each_kind((Direct, InPlace, Integer, Scattered), _driver)
+_DRIVERS = for_each_kind((InPlace, Scattered, TiledDirect, TiledInteger), _driver)
 
 
 @functools.lru_cache(256)
 def _ways(sparse: bool, k: int, n_threads: int, *shape: int) -> list[tuple[Any, plan.Plan]]:
-    kinds = (Scattered,) if sparse else plan.screens_for_labelling(shape[1], k)
+    kinds = (Scattered,) if sparse else plan.screens_for_labelling(shape[1], shape[3], k)
     return [
         (_DRIVERS[kind], plan.for_labelling(plan.Shape(kind, *shape), k, n_threads))
         for kind in kinds

@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Matrix
-from fastclust.cluster.screens import ROOM_FOR_TWO, Direct, InPlace, Integer, Scattered
+from fastclust.cluster.screens import (
+    ROOM_FOR_TWO,
+    Direct,
+    InPlace,
+    Integer,
+    Scattered,
+    TiledDirect,
+    TiledInteger,
+)
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
@@ -14,9 +22,7 @@ _MOST_PRIVATE_BYTES = 2**23
 _ALWAYS_AFFORDABLE = 2**22
 _PANEL_BITS = WIDTH.bit_length() - 1
 _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
-_MOST_DIRECT_WORDS = 56
 _MOST_DIRECT_COLUMNS = 11
-_PACKING_WORDS = 640  # columns times centres that `Direct` measures while a row is packed as int16
 _MOST_INTEGER_COLUMNS = 2**17
 _BLOCK_BYTES = 2**19
 _BATCH_CYCLES = 1e6
@@ -47,7 +53,7 @@ class Shape(NamedTuple):
     @property
     def words(self) -> float:
         """The four-byte words in a packed row."""
-        return max(self.n_values / self.n_rows / (2 if self.kind is Integer else 1), 1)
+        return max(self.n_values / self.n_rows / (2 if issubclass(self.kind, Integer) else 1), 1)
 
     def sweep_cycles(self, n_clusters: int) -> float:
         """A rough cost of one sweep with no pruning."""
@@ -146,10 +152,6 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     return Plan(*sizes, shape.worst_cycles(n_clusters), deferred, ordered)
 
 
-def _packed(n_columns: int, most_direct: int) -> tuple[type, ...]:
-    return (Integer, Direct) if most_direct < n_columns <= _MOST_INTEGER_COLUMNS else (Direct,)
-
-
 def screens_for_fit(d: int, itemsize: int, n_clusters: int | None) -> tuple[type, ...]:
     """The kinds of screen worth trying, the fastest first.
 
@@ -159,16 +161,15 @@ def screens_for_fit(d: int, itemsize: int, n_clusters: int | None) -> tuple[type
     if not ROOM_FOR_TWO and d > 32:  # A folded panel measures two pairs sooner.
         most_pairs = min(most_pairs, 1)
     few = n_clusters is not None and (n_clusters + 1) // 2 <= min(d // 6, most_pairs)
-    return (InPlace,) * few + _packed(d, _MOST_DIRECT_COLUMNS)
+    rounding_pays = _MOST_DIRECT_COLUMNS < d <= _MOST_INTEGER_COLUMNS
+    return (InPlace,) * few + (Integer,) * rounding_pays + (Direct,)
 
 
-def screens_for_labelling(n_columns: int, n_clusters: int) -> tuple[type, ...]:
+def screens_for_labelling(d: int, itemsize: int, n_clusters: int) -> tuple[type, ...]:
     """The same for a single sweep, in which packing has less time to pay."""
-    most_direct = max(_MOST_DIRECT_WORDS // -(-n_clusters // WIDTH), _MOST_DIRECT_COLUMNS)
-    if not ROOM_FOR_TWO:  # With rows across its lanes, `Direct` wastes none on a short panel.
-        most_direct = _MOST_DIRECT_COLUMNS + _PACKING_WORDS // n_clusters
-    few = (n_clusters + 1) // 2 <= min(n_columns / 3.5, 4)
-    return (InPlace,) * few + _packed(n_columns, most_direct)
+    few = (n_clusters + 1) // 2 <= min(math.sqrt(d / 4), 4 if itemsize == 4 else 2)
+    rounding_pays = (d - 6) * min(n_clusters, 64) > 120 and d <= _MOST_INTEGER_COLUMNS
+    return (InPlace,) * few + (TiledInteger,) * rounding_pays + (TiledDirect,)
 
 
 def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> Plan:

@@ -65,7 +65,7 @@ def test_two_least_of_pair_products():
 
 @kernel
 def _round_some(values, count, table, step, out):
-    rounded = simd.round_to_int(simd.convert(simd.load_first(values, 0, count), np.float32))
+    rounded = simd.round_product(simd.convert(simd.load_first(values, 0, count), np.float32), 1)
     simd.store_first(out, 0, count, rounded + simd.lookup(table, simd.lane_numbers() * step))
 
 
@@ -98,7 +98,7 @@ def _short_rows(table, queue, limit, out):
     rows = simd.load_each(queue, 0, 4)
     simd.prefetch_rows(table, rows, 10**6)
     sizes = simd.absolute(simd.load_rows(table, rows, 1, 3, 4))
-    simd.store(out, 0, simd.fold(simd.round_to_int(sizes)))
+    simd.store(out, 0, simd.fold(simd.round_product(sizes, 1)))
     return simd.any_set(sizes > limit)
 
 
@@ -128,7 +128,8 @@ def test_stores_leave_other_lanes_as_they_are(dtype):
 
 @kernel
 def _turn(table, queue, out):
-    columns = simd.transpose(simd.load_rows(table, simd.load_each(queue, 0, TWO), 1, 4, 4))
+    rows = simd.load_rows(table, simd.load_each(queue, 0, TWO), 1, 4, 4)
+    columns = simd.transpose(simd.interleave(rows))
     simd.store(out, 0, simd.add_squared_gap(columns, 3, simd.splat(np.float32(1))))
 
 

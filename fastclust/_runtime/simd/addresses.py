@@ -9,6 +9,7 @@ from fastclust._runtime.arrays import field_of
 from fastclust._runtime.simd.vector import (
     I32,
     I64,
+    WIDTH,
     Emit,
     Vector,
     broadcast,
@@ -79,8 +80,18 @@ class Memory:
         return join(builder, [builder.load(each) for each in loaded])
 
     def in_rows(self) -> list[Any]:
-        """The index of the column in the third argument, for each row in the second."""
-        builder, is_table = self.builder, self.types[0].ndim == 2
-        step = builder.extract_value(self.field("shape"), 1) if is_table else I64(1)
+        """The index of the column in the third argument, for each row in the second.
+
+        A 3-D array holds its rows in tiles: it is (tiles, columns, `WIDTH`).
+        """
+        builder, ndim, column = self.builder, self.types[0].ndim, self.integer(2)
+        step = builder.extract_value(self.field("shape"), 1) if ndim > 1 else I64(1)
         rows = cgutils.unpack_tuple(builder, self.args[1])
-        return [builder.add(builder.mul(row, step), self.integer(2)) for row in rows]
+        if ndim == 3:
+            column = builder.mul(column, I64(WIDTH))
+            lanes = [builder.and_(row, I64(WIDTH - 1)) for row in rows]
+            tiles = (builder.mul(builder.and_(row, I64(-WIDTH)), step) for row in rows)
+            return [
+                builder.add(start, column) for start in map(builder.add, tiles, lanes, strict=True)
+            ]
+        return [builder.add(builder.mul(row, step), column) for row in rows]

@@ -198,17 +198,17 @@ def reinterpret(_typing: Any, vector: Any, kind: Any) -> Any:
 
 
 @operation
-def round_to_int(_typing: Any, vector: Any) -> Any:
-    """The nearest int32 to each float32 below 2**22 in size."""
+def round_product(_typing: Any, a: Any, b: Any) -> Any:
+    """The nearest int32 to ``a * b``, for float32 products below 2**22 in size."""
 
-    def emit(builder: Any, part: Any) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
         # Adding 1.5 * 2**23 rounds, and leaves the integer in the low bits.
-        integers = ir.VectorType(I32, part.type.count)
-        shift = ir.Constant(part.type, 1.5 * 2**23)
-        shifted = builder.bitcast(builder.fadd(part, shift), integers)
+        integers = ir.VectorType(I32, a.type.count)
+        shift = ir.Constant(a.type, 1.5 * 2**23)
+        shifted = builder.bitcast(_llvm("fmuladd")(builder, a, b, shift), integers)
         return builder.sub(shifted, builder.bitcast(shift, integers))
 
-    return _lanewise(emit, vector, dtype=types.int32)
+    return _lanewise(emit, a, b, dtype=types.int32)
 
 
 def _emit_pair_dot(builder: Any, a: Any, b: Any, c: Any) -> Any:

@@ -1,6 +1,7 @@
 """Making vectors, rearranging their lanes, and masks as bits."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -67,8 +68,8 @@ def chain(_typing: Any, first: Any, second: Any) -> Any:
 
 
 @operation
-def transpose(_typing: Any, rows: Any) -> Any:
-    """From a multiple of `WIDTH` parts of four lanes: every part's first lane, then the second…"""
+def interleave(_typing: Any, rows: Any) -> Any:
+    """Every `WIDTH` parts of four lanes as four whole parts, in the order for `transpose`."""
     assert rows.width == 4
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -78,19 +79,30 @@ def transpose(_typing: Any, rows: Any) -> Any:
             halves = beside(parts[: len(parts) // 2]), beside(parts[len(parts) // 2 :])
             return shuffle(builder, *halves, range(4 * len(parts)))
 
+        parts, firsts = split(context, builder, args[0], rows, rows), range(0, rows.count, WIDTH)
+        tiles = (parts[first : first + WIDTH] for first in firsts)
+        return join(builder, [beside(tile[i::4]) for tile in tiles for i in range(4)])
+
+    return Vector(rows.dtype, rows.lanes)(rows), lower
+
+
+@operation
+def transpose(_typing: Any, rows: Any) -> Any:
+    """From rows of four lanes, after `interleave`: every row's first lane, then the second…"""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         def deal(a: Any, b: Any, picks: tuple[int, int]) -> Any:
             """Two of every four lanes from each, which never crosses a register's quarters."""
             starts = (at + side for at in range(0, WIDTH, 4) for side in (0, WIDTH))
             return shuffle(builder, a, b, [start + pick for start in starts for pick in picks])
 
         parts, tiles = split(context, builder, args[0], rows, rows), []
-        for first in range(0, len(parts), WIDTH):
-            a, b, c, d = (beside(parts[first + i : first + WIDTH : 4]) for i in range(4))
+        for a, b, c, d in itertools.batched(parts, 4, strict=True):
             pairs = [(deal(a, b, picks), deal(c, d, picks)) for picks in ((0, 1), (2, 3))]
             tiles.append([deal(*pair, picks) for pair in pairs for picks in ((0, 2), (1, 3))])
         return join(builder, [tile[column] for column in range(4) for tile in tiles])
 
-    return Vector(rows.dtype, rows.lanes)(rows), lower
+    return rows(rows), lower
 
 
 @operation
@@ -105,6 +117,19 @@ def lane_numbers(_typing: Any, lanes: Any = None) -> Any:
         return join(builder, [indices(range(i, i + result.width)) for i in starts])
 
     return result(lanes or types.none), lower
+
+
+@operation
+def counting(_typing: Any, first: Any, last: Any) -> Any:
+    """A tuple of `WIDTH` integers that counts up from `first`, and stays at `last`."""
+    result = types.UniTuple(types.int64, WIDTH)
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        numbers = (builder.add(args[0], I64(i)) for i in range(WIDTH))
+        held = [builder.select(builder.icmp_signed("<", n, args[1]), n, args[1]) for n in numbers]
+        return context.make_tuple(builder, result, held)
+
+    return result(types.int64, types.int64), lower
 
 
 @operation

@@ -1,7 +1,8 @@
 """Cheap ways to measure rows, whose distances to a centre are off by no more than a proven margin.
 
 A screen measures `ROWS` rows against a panel of `WIDTH` centres at a time. Rows are picked by
-index, so those that bounds rule out cost nothing. Each kind has a module with the same functions:
+index, so those that bounds rule out cost nothing. Each kind has a module with the same functions,
+some of which `tiled` replaces for labelling:
 
 - ``new(kind, matrix, offset, scale, capacity, arena)``: room for `capacity` rows.
 - ``pack(screen, matrix, (start, stop), to, buffer)`` packs rows into the screen from row `to` on.
@@ -21,7 +22,7 @@ from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
 from fastclust._runtime.jit import by_kind, inline, is_kind
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import new_exact
-from fastclust.cluster.screens import direct, in_place, integer, scattered
+from fastclust.cluster.screens import direct, in_place, integer, scattered, tiled
 from fastclust.cluster.screens.direct import Direct
 from fastclust.cluster.screens.frame import (
     ACROSS,
@@ -37,6 +38,7 @@ from fastclust.cluster.screens.frame import (
 from fastclust.cluster.screens.in_place import InPlace
 from fastclust.cluster.screens.integer import Integer
 from fastclust.cluster.screens.scattered import Scattered
+from fastclust.cluster.screens.tiled import TiledDirect, TiledInteger
 
 __all__ = [
     "ACROSS",
@@ -51,6 +53,8 @@ __all__ = [
     "InPlace",
     "Integer",
     "Scattered",
+    "TiledDirect",
+    "TiledInteger",
 ]
 
 Screen = Direct | InPlace | Integer | Scattered
@@ -60,13 +64,27 @@ _MODULES: dict[type, Any] = {
     InPlace: in_place,
     Integer: integer,
     Scattered: scattered,
+    TiledDirect: direct,
+    TiledInteger: integer,
 }
 
-new_screen = by_kind({kind: module.new for kind, module in _MODULES.items()})
-pack = by_kind({kind: module.pack for kind, module in _MODULES.items()})
-place = by_kind({kind: module.place for kind, module in _MODULES.items()})
-measure = by_kind({kind: module.measure for kind, module in _MODULES.items()})
-sizes_of = by_kind({kind: module.sizes_of for kind, module in _MODULES.items()})
+
+def _each(name: str, instead: dict[type, Any]) -> Any:
+    return by_kind({kind: getattr(module, name) for kind, module in _MODULES.items()} | instead)
+
+
+new_screen = _each("new", {TiledDirect: tiled.new_direct, TiledInteger: tiled.new_integer})
+pack = _each("pack", {TiledDirect: tiled.pack_direct, TiledInteger: tiled.pack_integer})
+place = _each("place", {})
+measure = _each("measure", {})
+sizes_of = _each("sizes_of", {TiledDirect: integer.sizes_of})
+
+#: ``line_up(screen, (queue, at), buffer)``: the `Columns` of the next `ACROSS` rows.
+line_up = by_kind({Direct: direct.line_up, TiledDirect: tiled.line_up, TiledInteger: tiled.line_up})
+#: ``measure_across(screen, first_row, columns, centers, slot)``: their squares to four centres.
+measure_across = by_kind(
+    {kind: _MODULES[kind].measure_across for kind in (Direct, TiledDirect, TiledInteger)}
+)
 
 
 def _measure_in_turn(screen: Screen, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
@@ -120,7 +138,8 @@ def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers
 @inline
 def rows_at_once(screen: Screen) -> int:
     """How many rows a sweep screens together."""
-    return ACROSS if is_kind(screen, Direct) and not ROOM_FOR_TWO else ROWS
+    in_lanes = screen.points.ndim == 3 or (is_kind(screen, Direct) and not ROOM_FOR_TWO)
+    return ACROSS if in_lanes else ROWS
 
 
 @inline

@@ -14,7 +14,10 @@ from fastclust.cluster.screens.frame import (
     ROUNDING,
     STACK,
     Centers,
+    Columns,
     Frame,
+    across,
+    in_lanes,
     new_frame,
     place_floats,
     reframe,
@@ -29,11 +32,16 @@ class Direct(NamedTuple):
     frame: Frame
 
 
+@inline
+def errors(n_columns: int) -> tuple[float, ...]:
+    return 1.01 * ROUNDING, 0.0, (n_columns + 8) * ROUNDING
+
+
 def new(
     _kind: type, matrix: Dense, offset: np.ndarray, scale: float, capacity: int, arena: Arena
 ) -> Direct:
     d = matrix.n_columns
-    frame = new_frame(matrix, offset, scale, (1.01 * ROUNDING, 0.0, (d + 8) * ROUNDING), arena)
+    frame = new_frame(matrix, offset, scale, errors(d), arena)
     sizes = empty((capacity // WIDTH + 1,), np.float32, arena)
     return Direct(empty((capacity + 3, d), np.float32, arena), sizes, frame)
 
@@ -59,7 +67,7 @@ def place(screen: Direct, centers: Centers, slot: int, buffer: np.ndarray) -> No
 
 
 def measure(screen: Direct, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
-    d = screen.points.shape[1]
+    d = centers.panels.shape[1]
     total = simd.splat(simd.load(centers.norms, panel * WIDTH), STACK)  # zero, but for padding
     for t in range(d):
         center = simd.load(centers.panels, (panel * d + t) * WIDTH)
@@ -67,34 +75,28 @@ def measure(screen: Direct, rows: Any, centers: Centers, panel: int, _buffer: An
     return total
 
 
-@inline
-def lay_in_columns(screen: Direct, rows: Any, buffer: np.ndarray) -> None:
-    """Copy `ACROSS` rows into the buffer, a column after another, for `measure_across`."""
-    d = screen.points.shape[1]
-    for t in range(0, d, 4):
-        columns = simd.transpose(simd.load_rows(screen.points, rows, t, 4, 4))
-        simd.store(buffer, t * ACROSS, columns)
+def line_up(screen: Direct, queued: Any, buffer: np.ndarray) -> Columns:
+    rows = simd.load_each(queued[0], queued[1], ACROSS)
+    for t in range(0, screen.points.shape[1], 4):
+        four = simd.interleave(simd.load_rows(screen.points, rows, t, 4, 4))
+        simd.store(buffer, t * ACROSS, simd.transpose(four))
+    return buffer, 0, WIDTH, ACROSS
 
 
-@inline
-def measure_across(screen: Direct, centers: Centers, slot: int, buffer: np.ndarray) -> Any:
-    """The squares of the buffer's rows, one in each lane, to the centres in four slots."""
-    d = screen.points.shape[1]
+def measure_across(
+    _screen: Direct, _row: int, columns: Columns, centers: Centers, slot: int
+) -> tuple[Any, ...]:
+    d = centers.panels.shape[1]
     at = (slot // WIDTH * d) * WIDTH + slot % WIDTH
-    a, b = _each(centers.norms, slot), _each(centers.norms, slot + 1)
-    c, e = _each(centers.norms, slot + 2), _each(centers.norms, slot + 3)
+    a, b = in_lanes(centers.norms, slot), in_lanes(centers.norms, slot + 1)
+    c, e = in_lanes(centers.norms, slot + 2), in_lanes(centers.norms, slot + 3)
     for t in range(d):
-        x, here = simd.load(buffer, t * ACROSS, ACROSS), at + t * WIDTH
-        a = simd.add_squared_gap(x, _each(centers.panels, here), a)
-        b = simd.add_squared_gap(x, _each(centers.panels, here + 1), b)
-        c = simd.add_squared_gap(x, _each(centers.panels, here + 2), c)
-        e = simd.add_squared_gap(x, _each(centers.panels, here + 3), e)
+        x, here = across(columns, t), at + t * WIDTH
+        a = simd.add_squared_gap(x, in_lanes(centers.panels, here), a)
+        b = simd.add_squared_gap(x, in_lanes(centers.panels, here + 1), b)
+        c = simd.add_squared_gap(x, in_lanes(centers.panels, here + 2), c)
+        e = simd.add_squared_gap(x, in_lanes(centers.panels, here + 3), e)
     return a, b, c, e
-
-
-@inline
-def _each(array: np.ndarray, at: int) -> Any:
-    return simd.splat(simd.load(array, at, 1)[0], ACROSS)
 
 
 def sizes_of(screen: Direct, row: int, _largest_center: float) -> Any:

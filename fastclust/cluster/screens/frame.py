@@ -28,6 +28,9 @@ TYPICAL, TRUSTED, CLIP = 2.0**36, 2.0**48, 2.0**50
 ROUNDING = 2.0**-24
 _AHEAD = 1024  # values, for prefetching
 
+#: Rows that lie across the lanes: an array, where each half starts, and the step to the next word.
+Columns = tuple[np.ndarray, int, int, int]
+
 
 class Frame(NamedTuple):
     offset: np.ndarray  # repeated for WIDTH rows, where they are short
@@ -78,6 +81,12 @@ def room_for(n_columns: int) -> int:
 
 
 @inline
+def clip(values: Any) -> Any:
+    """As float32 within the box. NaN stays."""
+    return simd.maximum(-CLIP, simd.minimum(CLIP, simd.convert(values, np.float32)))
+
+
+@inline
 def reframe(
     values: Any,
     span: tuple[int, int],
@@ -95,7 +104,7 @@ def reframe(
     for i in range(0, count, WIDTH):
         simd.prefetch(values, start + i + _AHEAD, WIDTH)
         x = simd.load_first(values, start + i, count - i) - simd.load_first(offset, i, count - i)
-        point = simd.maximum(-CLIP, simd.minimum(CLIP, simd.convert(x * scale, np.float32)))
+        point = clip(x * scale)
         simd.store_first(out, to + i, count + spare - i, point)
         squares = simd.fma(point, point, squares)
     return squares
@@ -114,6 +123,19 @@ def place_floats(frame: Frame, centers: Centers, slot: int, buffer: np.ndarray) 
     squares = reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0, WIDTH)
     lay_across(buffer, 0, centers.panels, slot)
     return simd.total(squares)
+
+
+@inline
+def in_lanes(array: np.ndarray, at: int) -> Any:
+    """One value, for each of `ACROSS` rows."""
+    return simd.splat(simd.load(array, at, 1)[0], ACROSS)
+
+
+@inline
+def across(columns: Columns, t: int) -> Any:
+    """Word `t` of `ACROSS` rows."""
+    array, first, second, step = columns
+    return simd.chain(simd.load(array, first + t * step), simd.load(array, second + t * step))
 
 
 @inline

@@ -21,6 +21,7 @@ from fastclust.cluster.screens.frame import (
     STACK,
     Centers,
     Frame,
+    clip,
     new_frame,
 )
 
@@ -53,7 +54,7 @@ def place(screen: InPlace, centers: Centers, slot: int, _buffer: Any) -> None:
     d, squares = screen.points.shape[1], simd.splat(np.float32(0))
     for column in range(0, d, WIDTH):
         exact = simd.load_first(centers.exact, slot * centers.exact.shape[1] + column, d - column)
-        center = simd.maximum(-CLIP, simd.minimum(CLIP, simd.convert(exact, np.float32)))
+        center = clip(exact)
         simd.store(centers.panels, slot * centers.panels.shape[1] + column, center)
         squares = simd.fma(center, center, squares)
     centers.sizes[slot] = np.sqrt(simd.total(squares))

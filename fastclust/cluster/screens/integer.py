@@ -13,11 +13,15 @@ from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens.frame import (
+    ACROSS,
     ROOM_FOR_TWO,
     ROWS,
     STACK,
     Centers,
+    Columns,
     Frame,
+    across,
+    in_lanes,
     lay_across,
     new_frame,
     product_errors,
@@ -27,6 +31,7 @@ from fastclust.cluster.screens.frame import (
 )
 
 _NORM = 32700
+_PRODUCT = -2 / _NORM**2
 _ERRORS = product_errors(5)
 _LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
 
@@ -44,11 +49,40 @@ def rounding(n_columns: int) -> float:
     return (0.505 * n_columns**0.5 + 0.02) / _NORM
 
 
+@inline
+def errors(n_columns: int) -> tuple[float, ...]:
+    return rounding(n_columns), *_ERRORS
+
+
+@inline
+def size_of(squares: Any) -> Any:
+    return simd.sqrt(squares) + _LEAST_SIZE
+
+
+@inline
+def inverse_step(sizes: Any) -> Any:
+    return np.float32(_NORM) / sizes
+
+
+@inline
+def round_pair(buffer: np.ndarray, at: int, apart: int, inverse: Any) -> Any:
+    """Words of the values at one place in the buffer, and of those that lie so far `apart`."""
+    low = simd.round_product(simd.load(buffer, at), inverse)
+    return (low & 0xFFFF) | (simd.round_product(simd.load(buffer, at + apart), inverse) << 16)
+
+
+@inline
+def norm_of(rounded: Any, sizes: Any) -> Any:
+    """The squared norms of points, given them in squared steps."""
+    steps = simd.convert(sizes, np.float64) * (1 / _NORM)
+    return simd.convert(simd.convert(rounded, np.float64) * steps * steps, np.float32)
+
+
 def new(
     _kind: type, matrix: Dense, offset: np.ndarray, scale: float, capacity: int, arena: Arena
 ) -> Integer:
     d = matrix.n_columns
-    frame = new_frame(matrix, offset, scale, (rounding(d), *_ERRORS), arena)
+    frame = new_frame(matrix, offset, scale, errors(d), arena)
     sizes = zeros((capacity + WIDTH,), np.float32, arena)
     norms = zeros((capacity + WIDTH,), np.float32, arena)
     return Integer(empty((capacity + 1, (d + 1) // 2), np.int32, arena), sizes, norms, frame)
@@ -62,9 +96,8 @@ def _round_off(buffer: Any, start: int, inverse: Any, out: Any, span: Any, n_wor
     """
     (to, end), squares = span, simd.splat(np.int32(0))
     for t in range(0, n_words, WIDTH):
-        low = simd.round_to_int(simd.load(buffer, start + t) * inverse)
-        high = simd.round_to_int(simd.load(buffer, start + n_words + t) * inverse)
-        word = simd.select(simd.lane_numbers() < n_words - t, (low & 0xFFFF) | (high << 16), 0)
+        word = round_pair(buffer, start + t, n_words, inverse)
+        word = simd.select(simd.lane_numbers() < n_words - t, word, 0)
         simd.store_first(out, to + t, end - to - t, word)
         squares = simd.pair_dot(word, word, squares)
     return squares
@@ -86,15 +119,13 @@ def _quantize(
         )
         simd.store(buffer, i * WIDTH, squares)
     totals = simd.total_of_each(simd.load(buffer, 0, STACK))
-    sizes = simd.sqrt(simd.select(simd.lane_numbers(ROWS) < count, totals, 0)) + _LEAST_SIZE
-    inverses = np.float32(_NORM) / sizes
+    sizes = size_of(simd.select(simd.lane_numbers(ROWS) < count, totals, 0))
+    inverses = inverse_step(sizes)
     for i in range(count):
         span = to + i * n_words, to + count * n_words
         rounded = _round_off(buffer, STACK + i * room, inverses[i], out, span, n_words)
         simd.store(words, i * WIDTH, rounded)
-    steps = simd.convert(sizes, np.float64) * (1 / _NORM)
-    norms = simd.convert(simd.total_of_each(simd.load(words, 0, STACK)), np.float64) * steps * steps
-    return sizes, simd.convert(norms, np.float32)
+    return sizes, norm_of(simd.total_of_each(simd.load(words, 0, STACK)), sizes)
 
 
 def pack(screen: Integer, matrix: Dense, rows: Any, to: int, buffer: Any) -> float:
@@ -110,9 +141,10 @@ def pack(screen: Integer, matrix: Dense, rows: Any, to: int, buffer: Any) -> flo
 
 
 @inline
-def _is_folded(centers: Centers, panel: int) -> bool:
+def _is_folded(screen: Integer, centers: Centers, panel: int) -> bool:
     """A half-empty panel gives each centre two lanes, for two words at a time."""
-    return not ROOM_FOR_TWO and centers.exact.shape[0] - panel * WIDTH <= WIDTH // 2
+    half_empty = centers.exact.shape[0] - panel * WIDTH <= WIDTH // 2
+    return not ROOM_FOR_TWO and screen.points.ndim == 2 and half_empty
 
 
 def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
@@ -120,7 +152,7 @@ def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> N
     batch, last = (slot * centers.exact.shape[1], 1), buffer.size - room_for(screen.frame.n_columns)
     sizes, norms = _quantize(centers.exact, batch, frame, words, last, buffer)
     centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
-    if not _is_folded(centers, slot // WIDTH):
+    if not _is_folded(screen, centers, slot // WIDTH):
         lay_across(buffer, last, centers.panels, slot)
         return
     for t in range(centers.panels.shape[1]):
@@ -134,7 +166,7 @@ def _words(centers: Centers, at: int) -> Any:
 
 @inline
 def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any) -> Any:
-    factor = simd.load(centers.sizes, panel * WIDTH) * (-2 / (_NORM * _NORM))
+    factor = simd.load(centers.sizes, panel * WIDTH) * _PRODUCT
     norms = summed_norms(screen, rows, centers, panel)
     return simd.fma(
         simd.convert(dots, np.float32) * factor, simd.spread_rows(screen.sizes, rows, 0), norms
@@ -144,7 +176,7 @@ def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any
 def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
     n_words = screen.points.shape[1]
     dots = simd.splat(np.int32(0), STACK)
-    if _is_folded(centers, panel):
+    if _is_folded(screen, centers, panel):
         for t in range((n_words + 1) // 2):
             center = _words(centers, (panel * n_words + t) * WIDTH)
             dots = simd.pair_dot(center, simd.spread_pairs(screen.points, rows, 2 * t), dots)
@@ -166,6 +198,37 @@ def measure_two(screen: Integer, rows: Any, centers: Centers, panel: int, _buffe
         right = simd.pair_dot(_words(centers, at + n_words * WIDTH), words, right)
     return _squares(screen, rows, centers, panel, left), _squares(
         screen, rows, centers, panel + 1, right
+    )
+
+
+@inline
+def _add_dots(x: Any, centers: Centers, at: int, dots: Any) -> Any:
+    return simd.pair_dot(x, simd.reinterpret(in_lanes(centers.panels, at), np.int32), dots)
+
+
+@inline
+def _squares_across(factors: Any, norms: Any, centers: Centers, slot: int, dots: Any) -> Any:
+    products = simd.convert(dots, np.float32) * in_lanes(centers.sizes, slot)
+    return simd.fma(products, factors, norms + in_lanes(centers.norms, slot))
+
+
+def measure_across(
+    screen: Integer, row: int, columns: Columns, centers: Centers, slot: int
+) -> tuple[Any, ...]:
+    n_words = centers.panels.shape[1]
+    at = (slot // WIDTH * n_words) * WIDTH + slot % WIDTH
+    a = b = c = d = simd.splat(np.int32(0), ACROSS)
+    for t in range(n_words):
+        x, here = across(columns, t), at + t * WIDTH
+        a, b = _add_dots(x, centers, here, a), _add_dots(x, centers, here + 1, b)
+        c, d = _add_dots(x, centers, here + 2, c), _add_dots(x, centers, here + 3, d)
+    factors = simd.load(screen.sizes, row, ACROSS) * _PRODUCT
+    norms = simd.load(screen.norms, row, ACROSS)
+    return (
+        _squares_across(factors, norms, centers, slot, a),
+        _squares_across(factors, norms, centers, slot + 1, b),
+        _squares_across(factors, norms, centers, slot + 2, c),
+        _squares_across(factors, norms, centers, slot + 3, d),
     )
 
 

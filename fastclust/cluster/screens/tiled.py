@@ -1,0 +1,130 @@
+"""`Direct` and `Integer` for rows that are all measured, in order, as when they are labelled.
+
+Rows are packed in tiles of `WIDTH`, a column after another, so that each row has a lane. Then no
+sum or minimum has to cross the lanes, and no lane measures a centre that is not there. A screen holds one
+block, so rows are always packed to its start.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, empty
+from fastclust._runtime.jit import inline
+from fastclust._runtime.simd import WIDTH
+from fastclust.cluster.matrix import Dense
+from fastclust.cluster.screens import direct, integer
+from fastclust.cluster.screens.frame import ACROSS, CLIP, Columns, Frame, clip, new_frame
+
+_FIRST_ROW = (0,) * WIDTH
+_FOUR_COLUMNS = 4 * WIDTH
+_MOST = CLIP**2
+_AHEAD = 1024  # values, for prefetching
+
+
+class TiledDirect(direct.Direct):
+    """`points` is (tiles, columns, WIDTH), and each row has its own size."""
+
+
+class TiledInteger(integer.Integer):
+    """`points` is (tiles, words, WIDTH)."""
+
+
+@inline
+def _whole(n_rows: int) -> int:
+    return -(-n_rows // ACROSS) * ACROSS
+
+
+def new_direct(
+    _kind: type, matrix: Dense, offset: np.ndarray, scale: float, capacity: int, arena: Arena
+) -> TiledDirect:
+    d, n = matrix.n_columns, _whole(capacity)
+    return TiledDirect(
+        empty((n // WIDTH, (d + 3) & -4, WIDTH), np.float32, arena),
+        empty((n,), np.float32, arena),
+        new_frame(matrix, offset, scale, direct.errors(d), arena),
+    )
+
+
+def new_integer(
+    _kind: type, matrix: Dense, offset: np.ndarray, scale: float, capacity: int, arena: Arena
+) -> TiledInteger:
+    d, n = matrix.n_columns, _whole(capacity)
+    return TiledInteger(
+        empty((n // WIDTH, (d + 1) // 2, WIDTH), np.int32, arena),
+        empty((n,), np.float32, arena),
+        empty((n,), np.float32, arena),
+        new_frame(matrix, offset, scale, integer.errors(d), arena),
+    )
+
+
+@inline
+def _lay_tile(matrix: Dense, frame: Frame, span: Any, out: Any, to: int) -> Any:
+    """Write a tile in the frame, with zeros up to a multiple of four columns.
+
+    `span` is its first row and the last that is wanted. Returns each row's squared size.
+    """
+    first, d = span[0], matrix.n_columns
+    ahead = (first + WIDTH) * d + _AHEAD
+    if d == 1:
+        simd.prefetch(matrix.values, ahead)
+        x = simd.load_first(matrix.values, first, span[1] + 1 - first)
+        column = clip((x - frame.row_offset[0]) * frame.scale)
+        simd.store(out, to, column)
+        return column * column
+    rows, parts = simd.counting(first, span[1]), simd.splat(np.float32(0), _FOUR_COLUMNS)
+    for t in range(0, d, 4):
+        simd.prefetch(matrix.values, ahead + t * WIDTH, _FOUR_COLUMNS)
+        x = simd.interleave(simd.load_rows(matrix.values, rows, t, d - t, 4))
+        origin = simd.interleave(simd.load_rows(frame.row_offset, _FIRST_ROW, t, d - t, 4))
+        columns = simd.transpose(simd.convert((x - origin) * frame.scale, np.float32))
+        simd.store(out, to + t * WIDTH, columns)
+        parts = simd.fma(columns, columns, parts)
+    squares = simd.fold(parts)
+    if simd.any_set(squares > _MOST):
+        squares = simd.splat(np.float32(0))
+        for at in range(to, to + d * WIDTH, WIDTH):
+            column = clip(simd.load(out, at))
+            simd.store(out, at, column)
+            squares += column * column
+    return squares
+
+
+def line_up(screen: TiledDirect | TiledInteger, queued: Any, _buffer: Any) -> Columns:
+    points, row = screen.points, simd.load_each(queued[0], queued[1], 1)[0]
+    return points, row * points.shape[1], (row + WIDTH) * points.shape[1], WIDTH
+
+
+def pack_direct(screen: TiledDirect, matrix: Dense, rows: Any, _to: int, _buffer: Any) -> float:
+    points, total = screen.points, simd.splat(np.float32(0))
+    for row in range(0, _whole(rows[1] - rows[0]), WIDTH):
+        span = rows[0] + row, rows[1] - 1
+        squares = _lay_tile(matrix, screen.frame, span, points, row * points.shape[1])
+        simd.store(screen.sizes, row, squares)
+    for row in range(0, _whole(rows[1] - rows[0]), WIDTH):  # Apart, the roots overlap.
+        squares = simd.load(screen.sizes, row)
+        simd.store(screen.sizes, row, simd.sqrt(squares))
+        total += squares
+    return simd.total(total)
+
+
+def pack_integer(screen: TiledInteger, matrix: Dense, rows: Any, _to: int, buffer: Any) -> float:
+    n_words, total = screen.points.shape[1], simd.splat(np.float32(0))
+    room = (matrix.n_columns + 3) * WIDTH
+    for row in range(0, _whole(rows[1] - rows[0]), ACROSS):
+        for half in range(2):  # Taking two tiles together hides the latency of each.
+            span = rows[0] + row + half * WIDTH, rows[1] - 1
+            squares = _lay_tile(matrix, screen.frame, span, buffer, half * room)
+            simd.store(screen.sizes, row + half * WIDTH, integer.size_of(squares))
+            total += squares
+        for half in range(2):
+            at, first = row + half * WIDTH, half * room
+            sizes, rounded = simd.load(screen.sizes, at), simd.splat(np.int32(0))
+            inverses = integer.inverse_step(sizes)
+            for t in range(0, n_words * WIDTH, WIDTH):
+                word = integer.round_pair(buffer, first + t, n_words * WIDTH, inverses)
+                simd.store(screen.points, at * n_words + t, word)
+                rounded = simd.pair_dot(word, word, rounded)
+            simd.store(screen.norms, at, integer.norm_of(rounded, sizes))
+    return simd.total(total)
