@@ -111,7 +111,7 @@ def _try_dense(
     """`InPlace` needs ordinary sizes, and `Integer` clusters loose enough to tell rows apart."""
     n, d, single = len(points), matrix.n_columns, matrix.values.itemsize == 4
     offset = empty((d * WIDTH if d <= _SHORT_ROW else d,), np.float64, arena)
-    stride = n // min(_SAMPLE, matrix.n_rows // 8 + 64) + 1
+    stride = n // min(_SAMPLE, matrix.n_rows // 16 + 16) + 1
     reach, peak = _sample(points, stride, offset, single)
     scale = scale_for(reach, target)
     if is_kind(kind, InPlace):

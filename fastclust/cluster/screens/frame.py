@@ -112,8 +112,9 @@ def reframe(
 
 @inline
 def lay_across(point: np.ndarray, start: int, panels: np.ndarray, slot: int) -> None:
+    first = slot // WIDTH * panels.shape[1] * WIDTH + slot % WIDTH
     for t in range(panels.shape[1]):
-        panels[slot // WIDTH, t, slot % WIDTH] = point[start + t]
+        simd.store(panels, first + t * WIDTH, simd.load(point, start + t, 1))
 
 
 @inline

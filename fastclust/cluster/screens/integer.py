@@ -155,8 +155,10 @@ def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> N
     if not _is_folded(screen, centers, slot // WIDTH):
         lay_across(buffer, last, centers.panels, slot)
         return
-    for t in range(centers.panels.shape[1]):
-        centers.panels[slot // WIDTH, t // 2, slot % WIDTH * 2 + t % 2] = buffer[last + t]
+    first = slot // WIDTH * centers.panels.shape[1] * WIDTH + slot % WIDTH * 2
+    for t in range(0, centers.panels.shape[1], 2):
+        pair = simd.load_first(buffer, last + t, centers.panels.shape[1] - t, 2)
+        simd.store(centers.panels, first + t // 2 * WIDTH, pair)
 
 
 @inline
