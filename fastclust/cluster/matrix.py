@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.arena import HEAP, Arena, zeros
+from fastclust._runtime.arena import HEAP, Arena, empty
 from fastclust._runtime.jit import by_kind, inline, subroutine
 
 #: Float64 lanes. Fixed, so that exact results are the same on every processor.
@@ -50,7 +50,7 @@ def padded_width(n_columns: int) -> int:
 @inline
 def new_exact(n_clusters: int, n_columns: int, sparse: bool, arena: Arena = HEAP) -> np.ndarray:
     """Room for centres as `distance` reads them. For sparse rows, each needs `summarise_center`."""
-    return zeros((n_clusters, padded_width(n_columns + 2 * sparse)), np.float64, arena)
+    return empty((n_clusters, padded_width(n_columns + 2 * sparse)), np.float64, arena)
 
 
 @inline
@@ -59,6 +59,15 @@ def add_carefully(total: Any, error: Any, value: Any) -> tuple[Any, Any]:
     new = total + value
     added = new - total
     return new, error + ((total - (new - added)) + (value - added))
+
+
+@inline
+def add_square(totals: Any, errors: Any, values: Any) -> tuple[Any, Any]:
+    """`add_carefully` for squares, in fewer additions since none is negative (Dekker's sum)."""
+    squares = values * values
+    larger, smaller = simd.maximum(totals, squares), simd.minimum(totals, squares)
+    new = totals + squares
+    return new, errors + (smaller - (new - larger))
 
 
 @inline
@@ -78,7 +87,7 @@ def summarise_center(centers: np.ndarray, slot: int, n_columns: int, scale: floa
     for column in range(0, n_columns, LANES):
         at = slot * centers.shape[1] + column
         value = simd.load_first(centers, at, n_columns - column, LANES) * scale
-        totals, errors = add_carefully(totals, errors, value * value)
+        totals, errors = add_square(totals, errors, value)
         count += simd.count_bits(simd.bits(value != 0))
     centers[slot, n_columns], centers[slot, n_columns + 1] = total_carefully(totals, errors)
     centers[slot, n_columns + 2] = count

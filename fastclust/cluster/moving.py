@@ -6,6 +6,7 @@ from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, kernel, subroutine
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import LANES
+from fastclust.cluster.recount import summed
 from fastclust.cluster.state import Rows, Update
 from fastclust.cluster.sums import collect, mass_of, mean_of
 
@@ -14,22 +15,25 @@ LEAST_SHIFT = 2.0**-1000
 
 
 @subroutine
-def move_center(rows: Rows, exact: np.ndarray, update: Update, slot: int) -> None:
+def move_center(rows: Rows, exact: np.ndarray, update: Update, member: int, slot: int) -> None:
     """Also note its shift. A centre with no mean stays where it is."""
-    (sums, shifts, _), d = update, rows.matrix.n_columns
+    (sums, shifts, _, recount), d = update, rows.matrix.n_columns
     collect(sums, slot)
     changed, sums.changed[0, slot], shifts[slot] = sums.changed[0, slot], False, 0
-    mass = mass_of(sums, slot, d) if changed else 0.0
+    if not changed:
+        return
+    totals, own = summed(rows.matrix, rows.weights, sums, recount, member, slot)
+    mass = mass_of(totals, own, d)
     if mass <= 0:
         return
     squares = longest = norm = simd.splat(0.0, LANES)
     for column in range(0, d * rows.spherical, LANES):
-        mean = mean_of(sums, slot, column, mass)
+        mean = mean_of(totals, own, column, mass)
         norm += simd.select(simd.lane_numbers(LANES) < d - column, mean * mean, 0)
     length = np.sqrt(simd.total(norm)) if rows.spherical else 1.0
     for column in range(0, d * (length > 0), LANES):
         at = slot * exact.shape[1] + column
-        target = mean_of(sums, slot, column, mass) * (1 / length)
+        target = mean_of(totals, own, column, mass) * (1 / length)
         center = simd.load(exact, at, LANES)
         inside = simd.lane_numbers(LANES) < d - column
         simd.store(exact, at, simd.select(inside, target, center))
@@ -44,7 +48,7 @@ def move_center(rows: Rows, exact: np.ndarray, update: Update, slot: int) -> Non
 @kernel
 def move_centers(rows: Rows, exact: np.ndarray, update: Update) -> None:
     for slot in range(len(exact)):
-        move_center(rows, exact, update, slot)
+        move_center(rows, exact, update, 0, slot)
 
 
 @inline

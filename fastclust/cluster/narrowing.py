@@ -10,12 +10,20 @@ from fastclust._runtime.jit import frozen, inline, kernel
 from fastclust._runtime.threads import run_ranges
 from fastclust.cluster.checks import MAX_MAGNITUDE
 from fastclust.cluster.framing import exact_scale
-from fastclust.cluster.matrix import LANES, Matrix, Sparse, add_carefully, total_carefully
+from fastclust.cluster.matrix import (
+    LANES,
+    Matrix,
+    Sparse,
+    add_carefully,
+    add_square,
+    total_carefully,
+)
 from fastclust.cluster.scans import peak_of
 
 _FEW_VALUES = 2**15
 _RANGE_VALUES = 2**19
 _CACHED_COLUMNS = 2**11
+_AHEAD = 512  # values, for prefetching
 _ROOT_BITS = 26  # The square of so many is exact.
 _ROOTS = 5  # Each leaves 2**-24 of what it was given.
 
@@ -59,21 +67,32 @@ def _split_into_roots(total: float, error: float, scale: float, out: np.ndarray)
         total, out[at] = total - root * root, root / scale
 
 
+@inline
+def _list_filled(centers: np.ndarray, slot: int, start: int, stop: int, out: np.ndarray) -> int:
+    """List the columns at which a vector that is not all zeros starts. Returns their count."""
+    first, count = slot * centers.shape[1], 0
+    for column in range(start, stop, LANES):
+        simd.prefetch(centers, first + column + _AHEAD)
+        simd.store(out, count, simd.splat(column, 1))
+        count += simd.any_set(simd.load_first(centers, first + column, stop - column, LANES) != 0)
+    return count
+
+
 @kernel
-def _condense(
-    centers: np.ndarray, used: np.ndarray, kept: np.ndarray, scale: float, out: np.ndarray
-) -> None:
-    k, d = centers.shape
+def _condense(centers: np.ndarray, columns: Any, scale: float, filled: Any, out: Any) -> None:
+    """`columns` is a flag for each that rows use, and their numbers. `filled` is scratch."""
+    (k, d), (used, kept) = centers.shape, columns
     for slot in range(k):
         totals = errors = simd.splat(0.0, LANES)
         at = 0
         for start in range(0, d, _CACHED_COLUMNS):
             stop = min(start + _CACHED_COLUMNS, d)
-            for column in range(start, stop, LANES):
+            for i in range(_list_filled(centers, slot, start, stop, filled)):
+                column = filled[i]
                 value = simd.load_first(centers, slot * d + column, d - column, LANES)
                 inside = simd.convert(simd.load_first(used, column, d - column, LANES), np.float64)
                 scaled = simd.select(inside > 0, 0.0, simd.convert(value, np.float64) * scale)
-                totals, errors = add_carefully(totals, errors, scaled * scaled)
+                totals, errors = add_square(totals, errors, scaled)
             while at < kept.size and kept[at] < stop:
                 out[slot, at] = centers[slot, kept[at]]
                 at += 1
@@ -95,7 +114,8 @@ def narrow_with(matrix: Sparse, centers: np.ndarray, n_threads: int) -> tuple[Sp
         out = np.empty((len(centers), kept.size + _ROOTS))
 
         def work(start: int, stop: int) -> None:
-            _condense(given[start:stop], used.view(np.int8), kept, scale, out[start:stop])
+            filled = np.empty(_CACHED_COLUMNS // LANES, np.int64)
+            _condense(given[start:stop], (used.view(np.int8), kept), scale, filled, out[start:stop])
 
         run_ranges(work, len(out), n_threads, grain=_RANGE_VALUES // d)
         if peak_of(out) <= MAX_MAGNITUDE:

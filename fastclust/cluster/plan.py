@@ -83,6 +83,7 @@ class Plan(NamedTuple):
     worst: float  # as in `Shape.worst_cycles`
     deferred: bool = False  # a team has one set of sums, and a `Backlog`
     ordered: bool = False  # centres are sorted so that each group holds neighbours
+    recounted: bool = False  # sums are not kept, but come from a `Recount`
 
 
 def _quickest_teams(cycles: float, n_init: int, n_threads: int, largest: int) -> tuple[int, int]:
@@ -121,7 +122,8 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
         n_teams, team_size = _quickest_teams(cycles, n_init, n_threads, team_size)
     else:
         n_teams = min(n_init, n_threads // team_size)
-    deferred = _should_defer(shape, n_clusters, team_size)
+    recounted = shape.kind is Scattered and n_clusters * shape.n_columns > shape.n_values
+    deferred = not recounted and _should_defer(shape, n_clusters, team_size)
 
     # More groups prune more, but each costs upkeep, and memory that scikit-learn does not use.
     spare = 1.5 * (n_bytes + 16 * n) - n * (4 * words + 16)
@@ -149,7 +151,7 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     # Sorting costs more than it saves if clusters have few rows and many columns.
     ordered = shape.kind is not Scattered and (n >= 24 * n_clusters or shape.n_columns < 16)
     sizes = n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1)
-    return Plan(*sizes, shape.worst_cycles(n_clusters), deferred, ordered)
+    return Plan(*sizes, shape.worst_cycles(n_clusters), deferred, ordered, recounted)
 
 
 def screens_for_fit(d: int, itemsize: int, n_clusters: int | None) -> tuple[type, ...]:

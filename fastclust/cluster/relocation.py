@@ -5,9 +5,10 @@ import numpy as np
 from fastclust._runtime.jit import inline, kernel
 from fastclust.cluster.matrix import NO_WEIGHTS, squared_norm
 from fastclust.cluster.moving import move_center
+from fastclust.cluster.recount import summed
 from fastclust.cluster.screens import Centers
 from fastclust.cluster.state import Rows, Update
-from fastclust.cluster.sums import Sums, collect, mass_of, move_rows, rows_in
+from fastclust.cluster.sums import collect, mass_of, move_rows, rows_in
 
 
 def farthest_of(squares: np.ndarray, count: int, weights: np.ndarray = NO_WEIGHTS) -> np.ndarray:
@@ -18,15 +19,16 @@ def farthest_of(squares: np.ndarray, count: int, weights: np.ndarray = NO_WEIGHT
 
 
 @inline
-def _list_empty(centers: Centers, sums: Sums, n_columns: int, out: np.ndarray) -> tuple[int, int]:
+def _list_empty(rows: Rows, centers: Centers, update: Update, out: np.ndarray) -> tuple[int, int]:
     """List the empty clusters' slots by number. Returns their count, and the heaviest's slot."""
     for slot in range(centers.numbers.size):
         out[centers.numbers[slot]] = slot
-    n_empty, heaviest, most = 0, 0, -1.0
+    sums, n_empty, heaviest, most = update.sums, 0, 0, -1.0
     for number in range(centers.numbers.size):
         slot = out[number]
         collect(sums, slot)
-        mass = mass_of(sums, slot, n_columns)
+        totals, own = summed(rows.matrix, rows.weights, sums, update.recount, 0, slot)
+        mass = mass_of(totals, own, rows.matrix.n_columns)
         if mass > most:
             heaviest, most = slot, mass
         if rows_in(sums, slot)[0] == 0:
@@ -47,7 +49,7 @@ def fill_empty(
     """
     (farthest, slots, squares), (k, width) = far, centers.exact.shape
     sums, d = update.sums, rows.matrix.n_columns
-    n_empty, heaviest = _list_empty(centers, sums, d, moves[1])
+    n_empty, heaviest = _list_empty(rows, centers, update, moves[1])
     # How far the mean of equal rows may lie from them: `grid_for` keeps 40 bits of such products.
     rounding = 2.0**-38 if rows.single and rows.weights.size else 2.0**-51
     count, unit = 0, rows.matrix.scale * rounding
@@ -55,12 +57,14 @@ def fill_empty(
         row = farthest[i]
         if squares[row] > squared_norm(centers.exact, slots[row], d, unit):
             moves[0, count], moves[2, count] = row, slots[row]
+            slots[row] = moves[1, count]  # for a recount
             count += 1
     move_rows(rows.matrix, rows.weights, sums, 0, moves, count)
     for slot in range(k):
-        move_center(rows, centers.exact, update, slot)
+        move_center(rows, centers.exact, update, 0, slot)
     for i in range(count):
         moves[1, i], moves[2, i] = moves[2, i], moves[1, i]
+        slots[moves[0, i]] = moves[1, i]
     move_rows(rows.matrix, rows.weights, sums, 0, moves, count)
     for i in range(0 if count else n_empty):
         update.shifts[moves[1, i]] = np.inf

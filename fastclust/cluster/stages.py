@@ -99,7 +99,7 @@ def _assign_rows(
     stage: tuple[bool, bool],
 ) -> None:
     """Sweep all blocks. `stage` says whether this is a run's first sweep, and if sums follow it."""
-    (first, summing), (sums, _, backlog) = stage, update
+    (first, summing), (sums, _, backlog, _) = stage, update
     scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.previous.size
     few = centers.exact.shape[0] <= min(_FEW_CLUSTERS + rows.matrix.n_columns // 2, size // 8)
     by_cluster = first and few and rows.weights.size == backlog.lengths.size == 0
@@ -199,7 +199,7 @@ def work(member: Member, rows: Rows, state: State, batch: Batch, _resume: Resume
         for part in claims(member.team, member.number, (k + grain - 1) // grain):
             for slot in range(part * grain, min((part + 1) * grain, k)):
                 if kind == MOVE:
-                    move_center(rows, centers.exact, update, slot)
+                    move_center(rows, centers.exact, update, member.number, slot)
                 elif kind == EXPLAIN:  # The run is over, so its shifts are free to hold this.
                     update.shifts[slot] = explained_by(rows, centers.exact, update.sums, slot)
                 elif kind == BEGIN:

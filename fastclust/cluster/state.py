@@ -12,6 +12,7 @@ from fastclust.cluster.backlog import Backlog, new_backlog
 from fastclust.cluster.bounds import Bounds, new_bounds
 from fastclust.cluster.matrix import Matrix
 from fastclust.cluster.plan import Plan
+from fastclust.cluster.recount import Recount, new_recount
 from fastclust.cluster.screens import Centers, Screen, new_centers
 from fastclust.cluster.sums import Sums, new_sums
 from fastclust.cluster.sweep import Scratch, new_scratch
@@ -40,6 +41,7 @@ class Update(NamedTuple):
     sums: Sums
     shifts: np.ndarray  # the square of each centre's last move; 0 only if it stayed where it was
     backlog: Backlog
+    recount: Recount | None
 
 
 class Member(NamedTuple):
@@ -96,9 +98,10 @@ def new_state(
     """Given no room for `labels`, as suits one restart, they take the place of the slots."""
     n_rows, centers = rows.matrix.n_rows, new_centers(rows.screen, k, arena)
     bounds = new_bounds(n_rows, centers, plan.group_bits, arena)
+    recount, grid = new_recount(rows.matrix, grid, bounds.slots, plan, arena)
     sums = new_sums(grid, k, 1 if plan.deferred else plan.team_size, arena)
     backlog = new_backlog(n_rows * plan.deferred, plan.block, arena)
-    update = Update(sums, empty((k,), np.float64, arena), backlog)
+    update = Update(sums, empty((k,), np.float64, arena), backlog, recount)
     partials = empty((-(-n_rows // INERTIA_BLOCK) + 1,), np.float64, arena)
     if arena.fresh:
         partials[-1] = np.inf

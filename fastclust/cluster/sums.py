@@ -160,7 +160,8 @@ def _move_sparse(
                 at += sums.grid.shape[1]
 
 
-_move = by_kind({Dense: _move_dense, Sparse: _move_sparse})
+#: ``move_some(matrix, rows, later, weight, sums, move)``, which fetches the `later` rows.
+move_some = by_kind({Dense: _move_dense, Sparse: _move_sparse})
 
 
 @inline
@@ -182,7 +183,7 @@ def move_rows(
         n_rows = int(weight > 0)
         if joined < 0:  # Limbs round alike on both sides of zero, so this undoes its joining.
             joined, left, weight, n_rows = left, joined, -weight, -n_rows
-        _move(matrix, (np.int64(row),), (), weight, sums, (part, joined, left))
+        move_some(matrix, (np.int64(row),), (), weight, sums, (part, joined, left))
         _note(sums, (part, joined), n_rows)
         if left >= 0:
             _note(sums, (part, left), -n_rows)
@@ -195,7 +196,7 @@ def add_together(matrix: Matrix, sums: Sums, place: tuple[int, int], rows: Any, 
     for first in range(0, whole, _TOGETHER):
         now = simd.load_each(rows, first, _TOGETHER)
         later = simd.load_each(rows, min(first + ahead, count - _TOGETHER), _TOGETHER)
-        _move(matrix, now, later, 1.0, sums, (place[0], place[1], -1))
+        move_some(matrix, now, later, 1.0, sums, (place[0], place[1], -1))
         _note(sums, place, _TOGETHER)
     return whole
 

@@ -101,7 +101,7 @@ class BlockProblem:
     def _run(self, start: np.ndarray, seeding: float) -> Span:
         (k, d), terms, run, began = start.shape, self._terms, uuid.uuid4().int, time.perf_counter()
         sums = new_sums(terms.grid, k, 1)
-        update = Update(sums, np.empty(k), new_backlog(0, 1, HEAP))
+        update = Update(sums, np.empty(k), new_backlog(0, 1, HEAP), None)
         centers = Centers(new_exact(k, d, False), np.arange(k), *[np.empty(0)] * 4)
         centers.exact[:, :d] = start
         n_iter, last, counts = 0, False, []

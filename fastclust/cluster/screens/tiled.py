@@ -1,8 +1,8 @@
 """`Direct` and `Integer` for rows that are all measured, in order, as when they are labelled.
 
 Rows are packed in tiles of `WIDTH`, a column after another, so that each row has a lane. Then no
-sum or minimum has to cross the lanes, and no lane measures a centre that is not there. A screen holds one
-block, so rows are always packed to its start.
+sum or minimum has to cross the lanes, and no lane measures a centre that is not there. A screen
+holds one block, so rows are always packed to its start.
 """
 
 from typing import Any

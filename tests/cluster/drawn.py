@@ -1,0 +1,20 @@
+"""Drawn problems, and comparing a fit with scikit-learn's."""
+
+import numpy as np
+import pytest
+
+
+def draw(seed):
+    rng = np.random.default_rng(seed)
+    n, d = int(rng.integers(40, 2500)), int(rng.choice([1, 2, 3, 8, 13, 16, 17, 33, 64, 157]))
+    k = int(np.exp(rng.uniform(0, np.log(min(n / 6, 200)))))
+    blobs = rng.normal(size=(rng.integers(1, 30), d)) * rng.choice([0, 1, 30])
+    X = blobs[rng.integers(len(blobs), size=n)] + rng.normal(size=(n, d))
+    return rng, X, X[rng.choice(n, k, replace=False)]
+
+
+def assert_same_fit(ours, theirs):
+    np.testing.assert_array_equal(ours.labels, theirs.labels_)
+    assert ours.n_iter == theirs.n_iter_
+    assert ours.inertia == pytest.approx(theirs.inertia_, rel=1e-10)
+    np.testing.assert_allclose(ours.centers, theirs.cluster_centers_, atol=1e-10)
