@@ -148,11 +148,14 @@ def _show_closest(rows: list[PeerRow]) -> None:
     """Each workload's fastest peer, with the closest contest first."""
     from fastclust.experiments.libraries import OURS
 
+    shares = {row.workload: f"{row.share_of_limit:.0%}" for row in rows if row.library == OURS}
     closest: dict[str, list[str]] = {}
     for row in sorted(rows, key=lambda row: row.ratio or 0):
         if row.ratio and row.library != OURS:
-            closest.setdefault(row.workload, [row.workload, row.library, f"{row.ratio:.2f}x"])
-    print_table(["workload", "fastest peer", "ratio"], closest.values())
+            cells = [row.workload, row.library, f"{row.ratio:.2f}x", shares[row.workload]]
+            closest.setdefault(row.workload, cells)
+    print_table(["workload", "fastest peer", "ratio", "of the limit"], closest.values())
+    print("The limit is this machine's speed at measuring every distance, or reading every row.")
     print()
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from fastclust._runtime.checks import check_choice
 from fastclust._runtime.progress import progress_bar
 from fastclust._runtime.threads import thread_count
-from fastclust.experiments.libraries import ELKAN, LIBRARIES, OURS, Job
+from fastclust.experiments.libraries import ELKAN, LIBRARIES, OURS, Job, Outcome
+from fastclust.experiments.limits import least_seconds
 from fastclust.experiments.peer_process import Measurement, measure
 from fastclust.experiments.runs import check_cluster_count, random_start_rows
 from fastclust.experiments.workloads import Workload
@@ -24,7 +25,8 @@ class PeerRow:
     """One library on one workload, or the `error` that stopped it.
 
     `ratio` is its time over fastclust's, so above 1 fastclust is faster. `n_iter` is that of the
-    best restart. `inertia` is worked out afresh from its centres, in float64.
+    best restart. `inertia` is worked out afresh from its centres, in float64. fastclust's
+    `share_of_limit` is the machine's `least_seconds` for the work, over its own.
     """
 
     workload: str
@@ -45,6 +47,7 @@ class PeerRow:
     first_call_seconds: float | None = None
     compile_seconds: float | None = None
     error: str | None = None
+    share_of_limit: float | None = None
 
 
 def installed_peers() -> list[str]:
@@ -133,6 +136,8 @@ def _compare(
     for name in [OURS, *peers]:
         shape = (work.task, work.n, work.d, work.k, work.dtype, work.restarts)
         row = PeerRow(work.name, name, *shape, LIBRARIES[name].exact)
+        if name == OURS:
+            row = replace(row, share_of_limit=_least_seconds(job, ours.outcome) / ours.seconds)
         if name == ELKAN and work.n * work.k * job.X.itemsize > _MAX_ELKAN_BYTES:
             yield replace(row, error="not run: its table of bounds would need over 2 GB")
             continue
@@ -142,6 +147,13 @@ def _compare(
             yield replace(row, error=str(error))
         else:
             yield _filled(row, measured, job, ours.seconds)
+
+
+def _least_seconds(job: Job, outcome: Outcome) -> float:
+    """Each restart sweeps the rows once for each iteration, and once more for its labels."""
+    restarts, k = job.start_rows.shape
+    iterations = int(job.iterations.sum()) if job.task == "fit" else outcome.n_iter or 0
+    return least_seconds(job.X[: job.n], job.n * k * (iterations + restarts), job.n_threads)
 
 
 def _filled(row: PeerRow, measured: Measurement, job: Job, our_seconds: float) -> PeerRow:

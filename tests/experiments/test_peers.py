@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from fastclust.cli.main import main
-from fastclust.experiments import peers
+from fastclust.experiments import limits, peers
 from fastclust.experiments.libraries import LIBRARIES
 from fastclust.experiments.workloads import TABLE, Workload, make_rows, random_workloads
 
@@ -29,6 +29,21 @@ def test_every_installed_peer_does_the_same_work():
         assert row.n_iter == ours.n_iter == 5
         assert row.inertia == pytest.approx(ours.inertia, rel=1e-4 if row.exact else 0.05)
         assert row.ratio == row.seconds / ours.seconds
+
+
+@pytest.mark.parametrize(("task", "sweeps"), [("fit", 12), ("predict", 1)])
+def test_the_limit_counts_every_sweep_of_every_restart(task, sweeps, monkeypatch):
+    monkeypatch.setattr(limits, "multiply_add_rate", lambda _: 1.0)
+    work = replace(SMALL, task=task, restarts=2 if task == "fit" else 1)
+    (ours,) = peers.bench_peers([work], lambda work: make_rows(work, 0), peers=[], budget=0)
+    assert ours.share_of_limit * ours.seconds == pytest.approx(3000 * 8 * 4 * sweeps)
+
+
+def test_the_probes_of_the_limit_do_all_their_work():
+    words = np.arange(4096, dtype=np.int32)
+    assert limits._read(words, 3) == 3 * words.sum()
+    values = np.arange(1000, dtype=np.float32) < limits._BUSY_LANES
+    assert limits._multiply_add(2 - values.astype(np.float32), 3) == 22 * limits._BUSY_LANES
 
 
 def test_the_default_fit_and_predict_are_the_estimators_own():
