@@ -27,7 +27,7 @@ from fastclust.cluster.lloyd import lloyd
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.packing import conclude, new_chunks, pack_and_survey, packer_count, suits
 from fastclust.cluster.problem import Problem, inertia_exponent
-from fastclust.cluster.relocation import farthest_of, fill_empty
+from fastclust.cluster.relocation import farthest_of, fill_empty, sole_farthest
 from fastclust.cluster.results import KMeansResult, Profile, Restarts
 from fastclust.cluster.sampling import new_urn
 from fastclust.cluster.screens import TYPICAL, Direct, InPlace, Integer, new_buffer, new_screen
@@ -156,23 +156,27 @@ def _driver(kind: Any) -> Callable[..., Any]:
         batch = Batch(centers, orders, inertia, n_iter, max_iter, tol * survey.variance, False)
 
         (placed, bounds, update, best), stop = state, False
-        exact, slots = placed.exact, bounds.slots
-        if not arena.fresh:
-            moves = empty((3, k), np.int32, spare)
-            stop = not _fill_empty(rows, placed, update, (farthest, slots, squares), moves)
-        resume = Resume(tallies[0, RESTART], tallies[0, ITERATION], stop)
-        for number in range(size_of(team) - 1, -1, -1):
-            seat = Seat(team, number)
-            member = new_member(seat, rows, bounds, strategy.block, tallies[number], spare)
-            _lloyd(mailbox_for(team, number, spare), (member, rows, state, batch, resume))
-        if tallies[0, ITERATION] == 0:
-            exponent = inertia_exponent(matrix.scale, weight_exponent, spherical)
-            return _outcome(best, batch, tallies, exponent)
+        exact, slots, found = placed.exact, bounds.slots, empty((1,), np.int64, arena)
+        moves, marked = empty((3, k), np.int32, arena), mark(arena)
+        while True:
+            if farthest.size:
+                stop = not _fill_empty(rows, placed, update, (farthest, slots, squares), moves)
+            resume = Resume(tallies[0, RESTART], tallies[0, ITERATION], stop)
+            for number in range(size_of(team) - 1, -1, -1):
+                seat = Seat(team, number)
+                member = new_member(seat, rows, bounds, strategy.block, tallies[number], spare)
+                _lloyd(mailbox_for(team, number, spare), (member, rows, state, batch, resume))
+            if tallies[0, ITERATION] == 0:
+                exponent = inertia_exponent(matrix.scale, weight_exponent, spherical)
+                return _outcome(best, batch, tallies, exponent)
 
-        for number in range(size_of(team) - 1, -1, -1):
-            own_squares = Seat(team, number), matrix, exact, slots, strategy.block, squares
-            _to_own(mailbox_for(team, number, spare), own_squares)
-        return count_empty(update.sums), 0, 0, 0, 0, 0, 0.0
+            for number in range(size_of(team) - 1, -1, -1):
+                own_squares = Seat(team, number), matrix, exact, slots, strategy.block, squares
+                _to_own(mailbox_for(team, number, spare), own_squares)
+            n_empty, found[0], farthest = count_empty(update.sums), sole_farthest(squares), found
+            if n_empty > 1 or found[0] < 0 or weights.size:
+                return n_empty, 0, 0, 0, 0, 0, 0.0
+            release(arena, marked)
 
     return fit
 
@@ -187,7 +191,7 @@ def _ways(
     """A driver, a team's size and a plan for each kind of screen, while they suit a short job."""
     (n, d), ways = shape, []
     if n * d <= _MOST_VALUES and count * k * d <= _MOST_CENTER_VALUES:
-        for kind in plan.screens_for_fit(d, itemsize, k):
+        for kind in plan.screens_for_fit(n, d, itemsize, k):
             way = plan.for_fit(plan.Shape(kind, n, d, n * d, itemsize), k, count, n_threads)
             if way.n_teams > 1 or way.worst * count * (max_iter + 1) > PATIENCE:
                 break

@@ -9,7 +9,14 @@ from fastclust._runtime.simd import NATIVE, WIDTH
 from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust._runtime.threads import run_ranges
 from fastclust.cluster.checks import check_finite
-from fastclust.cluster.matrix import Matrix, Sparse, distance, new_exact, summarise_center
+from fastclust.cluster.matrix import (
+    Matrix,
+    Sparse,
+    distance,
+    distance_in_parts,
+    new_exact,
+    summarise_center,
+)
 
 _ROWS = 4 if NATIVE >= 8 else 2
 _STACK = _ROWS * WIDTH
@@ -38,7 +45,7 @@ def to_own(
 ) -> None:
     for part in claims(seat.team, seat.number, (out.size + grain - 1) // grain):
         for row in range(part * grain, min((part + 1) * grain, out.size)):
-            out[row] = distance(matrix, row, exact, slots[row])
+            out[row] = simd.total(distance_in_parts(matrix, row, exact, slots[row]))
 
 
 def own_squares(

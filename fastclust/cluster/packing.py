@@ -42,7 +42,7 @@ class Survey(NamedTuple):
 def _survey(matrix: Dense, offset: np.ndarray, start: int, stop: int, columns: np.ndarray) -> float:
     """Update each column's scaled sum, peak and smallest value. Returns the summed squares."""
     values, run, width, own = matrix.values, offset.size, columns.shape[1], matrix.values.dtype.type
-    squares = simd.splat(0.0)
+    squares, scale = simd.splat(0.0), matrix.scale
     for i in range(0, run, WIDTH):
         origin = simd.load_first(offset, i, run - i)
         total = part = simd.splat(0.0)
@@ -52,7 +52,10 @@ def _survey(matrix: Dense, offset: np.ndarray, start: int, stop: int, columns: n
             count = min(run - i, stop - at)
             simd.prefetch(values, at + stop - start, WIDTH)
             x = simd.load_first(values, at, count)
-            centred = (simd.convert(x, np.float64) - origin) * matrix.scale
+            if values.itemsize == 4:  # The same bits, since no product can overflow.
+                centred = simd.fma(simd.convert(x, np.float64), scale, origin * -scale)
+            else:
+                centred = (simd.convert(x, np.float64) - origin) * scale
             if count < WIDTH:
                 centred = simd.select(simd.lane_numbers() < count, centred, 0)
             total, part, size = total + centred, simd.fma(centred, centred, part), simd.absolute(x)
@@ -146,7 +149,8 @@ def pack_rows(
     """Pack every row, check that all are finite, and give the matrix its scale."""
     if isinstance(matrix, Sparse):
         return _pack_sparse(matrix)
-    for kind in plan.screens_for_fit(matrix.n_columns, matrix.values.itemsize, n_clusters):
+    n, d = matrix.n_rows, matrix.n_columns
+    for kind in plan.screens_for_fit(n, d, matrix.values.itemsize, n_clusters):
         promising, offset, scale = try_frame(matrix, kind, matrix.values, TYPICAL, HEAP)
         if promising:
             screen = new_screen(kind, matrix, offset, scale, matrix.n_rows, HEAP)

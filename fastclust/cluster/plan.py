@@ -24,6 +24,7 @@ _PANEL_BITS = WIDTH.bit_length() - 1
 _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
 _MOST_DIRECT_COLUMNS = 11
 _MOST_INTEGER_COLUMNS = 2**17
+_FEW_VALUES = 2**17
 _BLOCK_BYTES = 2**19
 _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
@@ -154,13 +155,13 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     return Plan(*sizes, shape.worst_cycles(n_clusters), deferred, ordered, recounted)
 
 
-def screens_for_fit(d: int, itemsize: int, n_clusters: int | None) -> tuple[type, ...]:
+def screens_for_fit(n: int, d: int, itemsize: int, n_clusters: int | None) -> tuple[type, ...]:
     """The kinds of screen worth trying, the fastest first.
 
     Seeding sees the screen's rounding, so this must not depend on threads or restarts.
     """
     most_pairs = 2 if itemsize == 4 else 32 // d  # Packing shrinks long float64 rows fourfold.
-    if not ROOM_FOR_TWO and d > 32:  # A folded panel measures two pairs sooner.
+    if not ROOM_FOR_TWO and d > 32 and n * d > _FEW_VALUES:  # A folded panel takes two pairs.
         most_pairs = min(most_pairs, 1)
     few = n_clusters is not None and (n_clusters + 1) // 2 <= min(d // 6, most_pairs)
     rounding_pays = _MOST_DIRECT_COLUMNS < d <= _MOST_INTEGER_COLUMNS

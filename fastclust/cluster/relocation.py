@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastclust._runtime.jit import inline, kernel
+from fastclust._runtime.jit import inline, kernel, shared
 from fastclust.cluster.matrix import NO_WEIGHTS, squared_norm
 from fastclust.cluster.moving import move_center
 from fastclust.cluster.recount import summed
@@ -15,7 +15,19 @@ def farthest_of(squares: np.ndarray, count: int, weights: np.ndarray = NO_WEIGHT
     """The rows for `count` empty clusters, in the order that scikit-learn hands them out."""
     if weights.size:
         squares[weights == 0] = 0
+    if count == 1 and (row := sole_farthest(squares)) >= 0:
+        return np.array([row])
     return squares.argpartition(-min(count, squares.size))[: -count - 1 : -1].copy()
+
+
+@shared
+def sole_farthest(squares: np.ndarray) -> int:
+    """The row with the largest square, or -1 if several tie."""
+    farthest, most = -1, -1.0
+    for row in range(squares.size):
+        if squares[row] >= most:
+            farthest, most = row if squares[row] > most else -1, squares[row]
+    return farthest
 
 
 @inline
