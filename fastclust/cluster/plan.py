@@ -87,18 +87,21 @@ class Plan(NamedTuple):
     recounted: bool = False  # sums are not kept, but come from a `Recount`
 
 
-def _quickest_teams(cycles: float, n_init: int, n_threads: int, largest: int) -> tuple[int, int]:
+def _quickest_teams(
+    cycles: float, center_values: int, n_init: int, n_threads: int, largest: int
+) -> tuple[int, int]:
     """How many teams, and of what size.
 
-    Members lose time meeting after each stage; teams, waiting for the last restart. Teams also
-    take turns in Python, so the number that pays grows as the root of the work.
+    Members lose time meeting after each stage and passing the centres round; teams, waiting for
+    the last restart. Teams also take turns in Python, so the number that pays grows as the root of
+    the work.
     """
     most = min(n_init, max(int(math.sqrt(cycles * n_init / _CYCLES_PER_THREAD)), 1))
 
     def cost(choice: tuple[int, int]) -> float:
         n_teams, size = choice
         rounds = max(-(-n_init // n_teams), n_init / n_teams + _STRAGGLING * (n_teams > 1))
-        sweep = cycles / size + _CYCLES_PER_THREAD * math.log2(size)
+        sweep = cycles / size + (_CYCLES_PER_THREAD + center_values) * math.log2(size)
         return rounds * sweep + _CYCLES_TO_SHARE * (n_teams > 1)
 
     sizes = range(1, largest + 1)
@@ -120,7 +123,8 @@ def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
     n_threads = max(1, min(n_threads, int(cycles * n_init / _CYCLES_PER_THREAD)))
     team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64)))
     if n * (words + 4) < _CACHED_WORDS:  # More rows are best read by all threads for one restart.
-        n_teams, team_size = _quickest_teams(cycles, n_init, n_threads, team_size)
+        center_values = n_clusters * shape.n_columns
+        n_teams, team_size = _quickest_teams(cycles, center_values, n_init, n_threads, team_size)
     else:
         n_teams = min(n_init, n_threads // team_size)
     recounted = shape.kind is Scattered and n_clusters * shape.n_columns > shape.n_values
