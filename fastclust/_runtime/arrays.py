@@ -74,6 +74,10 @@ class ArrayLower(lowering.Lower):
             kind, name = self.typeof(expr.value.name), _FIELD_NAMES[expr.attr]
             if isinstance(kind, types.Array) and kind.ndim:
                 return field_of(self.builder, kind, self.loadvar(expr.value.name), name)
+        if expr.op == "getattr" and expr.attr == "itemsize":  # so that a test of it costs nothing
+            kind = self.typeof(expr.value.name)
+            if isinstance(kind, types.Array) and isinstance(kind.dtype, types.Number):
+                return self.context.get_constant(resty, kind.dtype.bitwidth // 8)
         return super().lower_expr(resty, expr)
 
 

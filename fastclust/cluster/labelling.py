@@ -72,13 +72,14 @@ def _work(
         _place_all(seat, screen, values, centers, scratch.buffer)
         return
     size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
+    bounding = labels.second.size > 0 or n_groups > 1
     farthest = simd.splat(np.float32(0))  # A row that is not packed shows only here.
     for block in claims(seat.team, seat.number, (matrix.n_rows + size - 1) // size):
         first, count = block * size, min(size, matrix.n_rows - block * size)
         total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
         n_tiles = forget(bounds, scratch.queues, 0, count)
         packed = from_row(screen, matrix, first)
-        sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first), labels.second.size > 0)
+        sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first), bounding)
         for row in range(0, count, WIDTH):
             simd.store_first(labels.nearest, first + row, count - row, simd.load(bounds.slots, row))
             farthest = simd.maximum(farthest, simd.load(bounds.upper, row))

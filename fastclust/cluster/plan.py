@@ -25,6 +25,7 @@ _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
 _MOST_DIRECT_COLUMNS = 11
 _MOST_INTEGER_COLUMNS = 2**17
 _FEW_VALUES = 2**17
+_GROUP_WORDS = 4096
 _BLOCK_BYTES = 2**19
 _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
@@ -180,8 +181,8 @@ def screens_for_labelling(d: int, itemsize: int, n_clusters: int) -> tuple[type,
 
 
 def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> Plan:
-    """The plan of one sweep, where a group need only fit the cache."""
-    span = min(n_clusters, int(_BLOCK_BYTES / (8 * shape.words)), 1024)
+    """The plan of one sweep, in which groups keep to the nearest cache, and narrow the settling."""
+    span = min(n_clusters, max(int(_GROUP_WORDS / shape.words), 2 * WIDTH), 1024)
     cycles = shape.sweep_cycles(n_clusters) + shape.n_values * shape.itemsize / 16
     size = max(int(min(n_threads, cycles / _CYCLES_PER_LABELLER, shape.n_rows / 64)), 1)
     bits = max((span - 1).bit_length(), _PANEL_BITS)
