@@ -100,14 +100,18 @@ def reframe(
 
     The result's lanes sum to their squares.
     """
-    (start, count), squares = span, simd.splat(np.float32(0))
-    for i in range(0, count, WIDTH):
+    (start, count), whole = span, span[1] & -WIDTH
+    squares = other = simd.splat(np.float32(0))  # They take turns, so that neither waits.
+    for i in range(0, whole, WIDTH):
         simd.prefetch(values, start + i + _AHEAD, WIDTH)
-        x = simd.load_first(values, start + i, count - i) - simd.load_first(offset, i, count - i)
-        point = clip(x * scale)
-        simd.store_first(out, to + i, count + spare - i, point)
-        squares = simd.fma(point, point, squares)
-    return squares
+        point = clip((simd.load(values, start + i) - simd.load(offset, i)) * scale)
+        simd.store(out, to + i, point)
+        squares, other = other, simd.fma(point, point, squares)
+    rest = count - whole
+    x = simd.load_first(values, start + whole, rest) - simd.load_first(offset, whole, rest)
+    point = clip(x * scale)
+    simd.store_first(out, to + whole, rest + spare, point)
+    return simd.fma(point, point, squares + other)
 
 
 @inline
