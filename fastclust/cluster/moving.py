@@ -35,9 +35,8 @@ def move_center(rows: Rows, exact: np.ndarray, update: Update, member: int, slot
         at = slot * exact.shape[1] + column
         target = mean_of(totals, own, column, mass) * (1 / length)
         center = simd.load(exact, at, LANES)
-        inside = simd.lane_numbers(LANES) < d - column
-        simd.store(exact, at, simd.select(inside, target, center))
-        step = simd.select(inside, target - center, 0)
+        simd.store_first(exact, at, d - column, target)
+        step = simd.select(simd.lane_numbers(LANES) < d - column, target - center, 0)
         longest = simd.maximum(longest, simd.absolute(step))
         step *= rows.matrix.scale
         squares += step * step

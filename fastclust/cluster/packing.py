@@ -26,6 +26,7 @@ from fastclust.cluster.screens import (
 )
 
 _CACHED_VALUES = 4096
+_LEAST_ROWS = 16  # surveyed together, which must be whole tiles
 _UNDERFLOWED = 2.0**-900  # A smaller sum of squares may have lost digits.
 _OUTLIER = 2.0**14  # times the usual size: as a centre, it would widen every margin in place
 
@@ -74,7 +75,7 @@ def pack_and_survey(
 ) -> None:
     """Survey each `grain` rows in a chunk. Its last sum, which no column uses, gets the squares."""
     d = matrix.n_columns
-    step = WIDTH * max(_CACHED_VALUES // (WIDTH * d), 1)
+    step = max(_CACHED_VALUES // (WIDTH * d) * WIDTH, _LEAST_ROWS)
     for chunk in claims(seat.team, seat.number, chunks.shape[0]):
         columns, stop = chunks[chunk], min((chunk + 1) * grain, matrix.n_rows)
         for at in range(columns.shape[1]):

@@ -253,15 +253,21 @@ def _as_floats(limb: Any) -> tuple[Any, Any]:
 
 
 @inline
+def _limb_of(sums: Sums, slot: int, at: int) -> tuple[Any, Any]:
+    rounder = simd.load(sums.grid, at, LANES)
+    unit = simd.reinterpret(simd.reinterpret(rounder, np.int64) + 1, np.float64) - rounder
+    near, rest = _as_floats(simd.load(sums.limbs, _start_of(sums, 0, slot) + at, LANES))
+    return near * unit, rest * unit
+
+
+@inline
 def total_of(sums: Sums, slot: int, column: int) -> tuple[Any, Any]:
     """A vector of a cluster's totals, rounded, and what the rounding left out."""
-    first, high, low = _start_of(sums, 0, slot), simd.splat(0.0, LANES), simd.splat(0.0, LANES)
-    for at in range(column, sums.grid.size, sums.grid.shape[1]):
-        rounder, limb = simd.load(sums.grid, at, LANES), simd.load(sums.limbs, first + at, LANES)
-        unit = simd.reinterpret(simd.reinterpret(rounder, np.int64) + 1, np.float64) - rounder
-        near, rest = _as_floats(limb)
-        high, low = add_carefully(high, low, near * unit)
-        low += rest * unit
+    high, low = _limb_of(sums, slot, column)
+    for limb in range(1, len(sums.grid)):
+        near, rest = _limb_of(sums, slot, limb * sums.grid.shape[1] + column)
+        high, low = add_carefully(high, low, near)
+        low += rest
     return high, low
 
 

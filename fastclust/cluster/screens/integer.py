@@ -95,12 +95,15 @@ def _round_off(buffer: Any, start: int, inverse: Any, out: Any, span: Any, n_wor
     The lanes of the result sum to their squares.
     """
     (to, end), squares = span, simd.splat(np.int32(0))
-    for t in range(0, n_words, WIDTH):
+    last = (n_words - 1) & -WIDTH
+    for t in range(0, last, WIDTH):
         word = round_pair(buffer, start + t, n_words, inverse)
-        word = simd.select(simd.lane_numbers() < n_words - t, word, 0)
-        simd.store_first(out, to + t, end - to - t, word)
+        simd.store(out, to + t, word)
         squares = simd.pair_dot(word, word, squares)
-    return squares
+    word = round_pair(buffer, start + last, n_words, inverse)
+    word = simd.select(simd.lane_numbers() < n_words - last, word, 0)
+    simd.store_first(out, to + last, end - to - last, word)
+    return simd.pair_dot(word, word, squares)
 
 
 @subroutine
