@@ -30,7 +30,8 @@ _BLOCK_BYTES = 2**19
 _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
 _CYCLES_PER_THREAD = 30_000
-_CYCLES_TO_SHARE = 200_000  # What it costs to have several teams, for each sweep of a restart.
+#: What it costs to have several teams, and for each, in cycles for each sweep of a restart.
+_SHARING, _SHARING_AT_ONCE = (200_000, 30_000), (25_000, 10_000)
 _CYCLES_PER_LABELLER = 150_000
 _CACHED_WORDS = 2**20
 _STRAGGLING = 0.25  # of a restart, since some take more iterations than others
@@ -89,21 +90,22 @@ class Plan(NamedTuple):
 
 
 def _quickest_teams(
-    cycles: float, center_values: int, n_init: int, n_threads: int, largest: int
+    cycles: float, center_values: int, n_init: int, threads: tuple[int, int], at_once: bool
 ) -> tuple[int, int]:
-    """How many teams, and of what size.
+    """How many teams, and of what size. `threads` is the most in all, and in one team.
 
     Members lose time meeting after each stage and passing the centres round; teams, waiting for
     the last restart. Teams also take turns in Python, so the number that pays grows as the root of
     the work.
     """
-    most = min(n_init, max(int(math.sqrt(cycles * n_init / _CYCLES_PER_THREAD)), 1))
+    (n_threads, largest), (to_share, per_team) = threads, _SHARING_AT_ONCE if at_once else _SHARING
+    most = min(n_init, max(int(math.sqrt(cycles * n_init / per_team)), 1))
 
     def cost(choice: tuple[int, int]) -> float:
         n_teams, size = choice
         rounds = max(-(-n_init // n_teams), n_init / n_teams + _STRAGGLING * (n_teams > 1))
         sweep = cycles / size + (_CYCLES_PER_THREAD + center_values) * math.log2(size)
-        return rounds * sweep + _CYCLES_TO_SHARE * (n_teams > 1)
+        return rounds * sweep + to_share * (n_teams > 1)
 
     sizes = range(1, largest + 1)
     return min(((min(n, n_threads // size), size) for size in sizes for n in (1, most)), key=cost)
@@ -117,15 +119,18 @@ def _should_defer(shape: Shape, n_clusters: int, team_size: int) -> bool:
 
 
 @functools.lru_cache(256)
-def for_fit(shape: Shape, n_clusters: int, n_init: int, n_threads: int) -> Plan:
+def for_fit(
+    shape: Shape, n_clusters: int, n_init: int, n_threads: int, at_once: bool = False
+) -> Plan:
+    """With `at_once`, each team is to run its share of the restarts in one compiled call."""
     n, words, cycles = shape.n_rows, shape.words, shape.sweep_cycles(n_clusters)
     n_bytes = shape.n_values * shape.itemsize
 
     n_threads = max(1, min(n_threads, int(cycles * n_init / _CYCLES_PER_THREAD)))
     team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64)))
     if n * (words + 4) < _CACHED_WORDS:  # More rows are best read by all threads for one restart.
-        center_values = n_clusters * shape.n_columns
-        n_teams, team_size = _quickest_teams(cycles, center_values, n_init, n_threads, team_size)
+        center_values, threads = n_clusters * shape.n_columns, (n_threads, team_size)
+        n_teams, team_size = _quickest_teams(cycles, center_values, n_init, threads, at_once)
     else:
         n_teams = min(n_init, n_threads // team_size)
     recounted = shape.kind is Scattered and n_clusters * shape.n_columns > shape.n_values

@@ -8,7 +8,7 @@ import pytest
 import fastclust as fc
 from fastclust._runtime import launch
 from fastclust._runtime.arena import new_memory
-from fastclust.cluster import restarts
+from fastclust.cluster import at_once, restarts
 from fastclust.cluster.at_once import fit_at_once
 from fastclust.cluster.problem import Problem
 
@@ -16,7 +16,7 @@ from fastclust.cluster.problem import Problem
 def draw(seed):
     rng = np.random.default_rng(seed)
     n, d = int(rng.integers(30, 1500)), int(rng.choice([1, 3, 11, 12, 24, 70]))
-    k, count = int(rng.choice([1, 2, 3, 7, 25])), int(rng.choice([1, 1, 3]))
+    k, count = int(rng.choice([1, 2, 3, 7, 25])), int(rng.choice([1, 1, 3, 11]))
     X = (
         rng.normal(size=(n, d))
         + rng.choice([0, 3, 500]) * rng.normal(size=(4, d))[np.arange(n) % 4]
@@ -29,7 +29,7 @@ def draw(seed):
         "sample_weight": weights if seed % 4 == 0 else None,
         "metric": "cosine" if seed % 5 == 0 else "euclidean",
         "max_iter": int(rng.choice([1, 4, 40])),
-        "n_threads": int(rng.integers(1, 4)) if count == 1 else 1,
+        "n_threads": int(rng.integers(1, 4)),
     }
     return X, k, ["k-means++", "random", starts][seed % 3], count, options
 
@@ -51,6 +51,20 @@ def test_both_paths_give_the_same_bits(first, monkeypatch):
             np.testing.assert_equal(outcome(result), outcome(expected), err_msg=str(seed))
             n_taken += 1
     assert n_taken >= 30
+
+
+@pytest.mark.parametrize("init", ["k-means++", "random", "given"])
+@pytest.mark.parametrize("size", [1, 1e-200, 1e200])
+def test_teams_that_share_the_restarts_keep_the_first_best(size, init):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(900, 6)) + 9 * np.eye(6)[np.arange(900) % 6]) * size
+    init = X[rng.integers(900, size=(47, 6))] if init == "given" else init
+    assert at_once._ways(X.shape, 8, 6, 47, 30, 5)[0].n_teams > 2
+    one, five = (
+        fit_at_once(Problem(X, 6, max_iter=30, n_threads=n), 6, init, 47, 0) for n in (1, 5)
+    )
+    np.testing.assert_equal(outcome(five), outcome(one))
+    assert five.profile.skipped == pytest.approx(one.profile.skipped)
 
 
 @pytest.mark.parametrize("odd", [np.nan, np.inf, 1e200])
