@@ -65,7 +65,6 @@ FITS = {
     },
     "scipy-barycentric": partial(interpolate.BarycentricInterpolator, rng=0),
     "scipy-krogh": interpolate.KroghInterpolator,
-    "scipy-lagrange": interpolate.lagrange,
 }
 
 

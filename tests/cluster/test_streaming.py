@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import fastclust as fc
+from fastclust.cluster import at_once, plan
 from fastclust.cluster.blocks import mapped_file, source
 
 
@@ -16,8 +17,12 @@ def rows(tmp_path, monkeypatch):
     return X, tmp_path / "rows.npy"
 
 
-def test_a_streamed_file_gives_the_result_in_memory(rows):
+@pytest.mark.parametrize("shared_sums", [False, True])
+def test_a_streamed_file_gives_the_result_in_memory(rows, shared_sums, monkeypatch, request):
     X, path = rows
+    if shared_sums:
+        monkeypatch.setattr(plan, "for_fit", lambda *_: plan.Plan(1, 2, 4, 64, 1, 1e9, True))
+        request.addfinalizer(at_once._ways.cache_clear)
     mapped = np.asarray(np.load(path, mmap_mode="r"))[:, 1:]
     assert source.is_streamed(mapped)
     streamed, whole = (fc.kmeans(values, 7, init=X[:7, 1:]) for values in (mapped, X[:, 1:]))

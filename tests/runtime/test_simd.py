@@ -141,6 +141,21 @@ def test_chosen_rows_become_columns():
 
 
 @kernel
+def _from_tiles(tiles, first, last, out):
+    simd.store(out, 0, simd.spread_rows(tiles, simd.counting(first, last), 2))
+
+
+def test_rows_are_found_in_tiles_up_to_the_last():
+    table = rng.integers(99, size=(3 * WIDTH, 5), dtype=np.int32)
+    tiles = table.reshape(3, WIDTH, 5).transpose(0, 2, 1).copy()
+    for first in range(len(table)):
+        out = np.empty((WIDTH, WIDTH), np.int32)
+        _from_tiles(tiles, first, len(table) - 2, out)
+        rows = np.minimum(first + np.arange(WIDTH), len(table) - 2)
+        assert (out == table[rows, 2:3]).all()
+
+
+@kernel
 def _weigh_pairs(table, queue, weights, out):
     pairs = simd.spread_pairs(table, simd.load_each(queue, 0, 2), 1)
     simd.store(out, 0, simd.add_pairs(pairs * simd.load(weights, 0)))
