@@ -18,7 +18,7 @@ from fastclust.cluster.relocation import farthest_of
 from fastclust.cluster.results import KMeansResult, Profile, Restarts
 
 _MOST_VALUES = 2**20
-_MOST_CENTER_VALUES = 2**18  # for each team
+_MOST_CENTER_VALUES = 2**19
 _METHODS = {"random": RANDOM, "k-means++": GREEDY}
 _NO_ROWS = np.empty(0, np.int64)
 
@@ -36,10 +36,10 @@ def _ways(
 ) -> list[_Way]:
     """A way for each kind of screen, while they suit a short job."""
     (n, d), ways = shape, []
-    for kind in plan.screens_for_fit(n, d, itemsize, k) if n * d <= _MOST_VALUES else ():
+    small = n * d <= _MOST_VALUES and count * k * d <= _MOST_CENTER_VALUES
+    for kind in plan.screens_for_fit(n, d, itemsize, k) if small else ():
         way = plan.for_fit(plan.Shape(kind, n, d, n * d, itemsize), k, count, n_threads, True)
-        share = -(-count // way.n_teams)
-        if share * k * d > _MOST_CENTER_VALUES or way.worst * share * (max_iter + 1) > PATIENCE:
+        if way.worst * -(-count // way.n_teams) * (max_iter + 1) > PATIENCE:
             break
         ways.append(_Way(DRIVERS[kind], way.n_teams, way.team_size, tuple(way)))
     return ways
@@ -48,11 +48,12 @@ def _ways(
 def fit_at_once(problem: Problem, k: int, init: Any, count: int, seed: int) -> KMeansResult | None:
     """What `run_restarts` gives, or None if this is no short, ordinary job."""
     values, began = problem.matrix.values, time.perf_counter()
-    if values.ndim != 2:
+    job = values.itemsize, k, count, problem.max_iter, problem.n_threads
+    if values.ndim != 2 or not (ways := _ways(values.shape, *job)):
         return None
     centers = np.empty((count, k, problem.n_columns), values.dtype)
     out = centers, np.empty(count), np.empty(count, np.int64)
-    for way in _ways(values.shape, values.itemsize, k, count, problem.max_iter, problem.n_threads):
+    for way in ways:
         if way.n_teams == 1:
             status, outcome = drive(_attempt, problem, way, init, (seed, 0), out)
         else:

@@ -67,6 +67,10 @@ def test_teams_that_share_the_restarts_keep_the_first_best(size, init):
     assert five.profile.skipped == pytest.approx(one.profile.skipped)
 
 
+def test_a_long_job_is_declined_before_anything_is_allocated():
+    assert fit_at_once(Problem(np.eye(1000), 1000), 1000, "random", 10**8, 0) is None
+
+
 @pytest.mark.parametrize("odd", [np.nan, np.inf, 1e200])
 def test_unusual_rows_are_left_with_their_start_untouched(odd):
     X = np.random.default_rng(0).normal(size=(5000, 5))

@@ -140,6 +140,7 @@ def test_a_longer_run_extends_a_shorter_one(monkeypatch):
         long.centers, long.restarts.centers[long.restarts.inertia.argmin()]
     )
     np.testing.assert_array_equal(long.labels, fc.assign(X, long.centers))
+    monkeypatch.setattr(restarts, "fit_at_once", lambda *_: None)
     monkeypatch.setattr(restarts, "CENTERS_BUDGET", 1000)
     monkeypatch.setattr(restarts, "_ROUND_BYTES", 5000)
     lean = fc.kmeans(X, 5, n_init=500, random_state=3)
