@@ -9,6 +9,7 @@ import fastclust as fc
 from fastclust.cluster.api import distances
 from fastclust.cluster.blocks.mapped_file import FileSource
 from fastclust.cluster.blocks.problem import BlockProblem
+from fastclust.experiments.limits import least_seconds
 
 
 def _tables(*widths: int) -> Iterator[np.ndarray]:
@@ -40,6 +41,7 @@ def _kmeans() -> None:
     for X in _tables(12):
         _cluster(X, 2)  # So few centres that rows are not packed.
         fc.assign(np.tile(X, (20, 1)), X[:2], n_threads=2)
+    least_seconds(X, 1, 1)
 
 
 def _sparse() -> None:
