@@ -76,7 +76,7 @@ def _work(
     farthest = simd.splat(np.float32(0))  # A row that is not packed shows only here.
     for block in claims(seat.team, seat.number, (matrix.n_rows + size - 1) // size):
         first, count = block * size, min(size, matrix.n_rows - block * size)
-        total += pack(screen, matrix, (first, first + count), 0, scratch.buffer)
+        total += pack(screen, matrix, (first, first + count), scratch.buffer)
         n_tiles = forget(bounds, scratch.queues, 0, count)
         packed = from_row(screen, matrix, first)
         sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first), bounding)

@@ -82,7 +82,7 @@ def pack_and_survey(
             columns[0, at], columns[1, at], columns[2, at] = 0, 0, np.inf
         for first in range(chunk * grain, stop, step):
             last = min(first + step, stop)
-            pack(screen, matrix, (first, last), first, buffer)
+            pack(screen, matrix, (first, last), buffer)
             squares = _survey(matrix, screen.frame.offset, first * d, last * d, columns)
             columns[0, columns.shape[1] - 1] += squares
 
@@ -182,7 +182,7 @@ def _pack_and_survey_sparse(
     screen: Screen, matrix: Sparse, columns: np.ndarray, buffer: Any
 ) -> float:
     """Fill `columns` as a `Survey` begins, and count their values. Returns the variance."""
-    pack(screen, matrix, (0, matrix.n_rows), 0, buffer)
+    pack(screen, matrix, (0, matrix.n_rows), buffer)
     peaks, smallest, means, counts = columns[0], columns[1], columns[2], columns[3]
     share = 1 / matrix.n_rows
     for at in range(matrix.values.size):

@@ -5,7 +5,8 @@ index, so those that bounds rule out cost nothing. Each kind has a module with t
 some of which `tiled` replaces for labelling:
 
 - ``new(kind, matrix, offset, scale, capacity, arena)``: room for `capacity` rows.
-- ``pack(screen, matrix, (start, stop), to, buffer)`` packs rows into the screen from row `to` on.
+- ``pack(screen, matrix, (start, stop), buffer)`` packs rows: `Direct` and `Integer` under their own
+  numbers, and the others, which may hold just a block, from row 0.
   It returns their summed squared size, which is NaN or beyond `TRUSTED` if any is not finite.
   `InPlace` packs nothing and returns 0; it measures such a row as beyond `TRUSTED`.
 - ``place(screen, centers, slot, buffer)`` packs a centre whose exact value has been set.

@@ -46,18 +46,16 @@ def new(
     return Direct(empty((capacity + 3, d), np.float32, arena), sizes, frame)
 
 
-def pack(screen: Direct, matrix: Dense, rows: Any, to: int, _buffer: Any) -> float:
+def pack(screen: Direct, matrix: Dense, rows: Any, _buffer: Any) -> float:
     d, offset, scale = matrix.n_columns, screen.frame.row_offset, screen.frame.scale
     total, step = 0.0, WIDTH * min(max(_SIZED_TOGETHER // d, 1), 8)
     for first in range(rows[0], rows[1], step):
         squares, last = simd.splat(np.float32(0)), min(first + step, rows[1])
         for at in range(first * d, last * d, offset.size):
-            span, out = (at, min(offset.size, last * d - at)), at + (to - rows[0]) * d
-            squares += reframe(matrix.values, span, offset, scale, screen.points, out, 0)
+            span = at, min(offset.size, last * d - at)
+            squares += reframe(matrix.values, span, offset, scale, screen.points, at, 0)
         square, n_tiles = simd.total(squares), (last - first + WIDTH - 1) // WIDTH
-        simd.store_first(
-            screen.sizes, (to + first - rows[0]) // WIDTH, n_tiles, simd.splat(np.sqrt(square))
-        )
+        simd.store_first(screen.sizes, first // WIDTH, n_tiles, simd.splat(np.sqrt(square)))
         total += square
     return total
 

@@ -45,7 +45,7 @@ def new(
     return InPlace(matrix.values, new_frame(matrix, offset, 1.0, errors, arena))
 
 
-def pack(_screen: InPlace, _matrix: Dense, _rows: Any, _to: int, _buffer: Any) -> float:
+def pack(_screen: InPlace, _matrix: Dense, _rows: Any, _buffer: Any) -> float:
     return 0.0
 
 

@@ -131,14 +131,14 @@ def _quantize(
     return sizes, norm_of(simd.total_of_each(simd.load(words, 0, STACK)), sizes)
 
 
-def pack(screen: Integer, matrix: Dense, rows: Any, to: int, buffer: Any) -> float:
+def pack(screen: Integer, matrix: Dense, rows: Any, buffer: Any) -> float:
     points, total = screen.points, simd.splat(np.float32(0), ROWS)
     frame = (screen.frame.row_offset, screen.frame.scale)
     for row in range(rows[0], rows[1], ROWS):
-        out, batch = to + row - rows[0], (row * matrix.n_columns, min(ROWS, rows[1] - row))
-        sizes, norms = _quantize(matrix.values, batch, frame, points, out * points.shape[1], buffer)
-        simd.store(screen.sizes, out, sizes)
-        simd.store(screen.norms, out, norms)
+        batch = row * matrix.n_columns, min(ROWS, rows[1] - row)
+        sizes, norms = _quantize(matrix.values, batch, frame, points, row * points.shape[1], buffer)
+        simd.store(screen.sizes, row, sizes)
+        simd.store(screen.norms, row, norms)
         total += sizes * sizes
     return simd.total(total)
 

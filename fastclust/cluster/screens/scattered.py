@@ -52,8 +52,8 @@ def new(
     )
 
 
-def pack(screen: Scattered, matrix: Sparse, rows: Any, to: int, _buffer: Any) -> float:
-    first = matrix.starts[rows[0] - to]
+def pack(screen: Scattered, matrix: Sparse, rows: Any, _buffer: Any) -> float:
+    first = matrix.starts[rows[0]]
     for row in range(rows[0], rows[1]):
         start, stop = matrix.starts[row] - first, matrix.starts[row + 1] - first
         squares = simd.splat(0.0)
@@ -64,7 +64,7 @@ def pack(screen: Scattered, matrix: Sparse, rows: Any, to: int, _buffer: Any) ->
             x = simd.convert(points, np.float64)
             squares += x * x
         square = simd.total(squares)
-        out = to + row - rows[0]
+        out = row - rows[0]
         screen.sizes[out], screen.norms[out] = np.sqrt(square), square
         screen.starts[out], screen.starts[out + 1] = start, stop
     return 0.0  # Sparse values are checked at the door.

@@ -96,7 +96,7 @@ def line_up(screen: TiledDirect | TiledInteger, queued: Any, _buffer: Any) -> Co
     return points, row * points.shape[1], (row + WIDTH) * points.shape[1], WIDTH
 
 
-def pack_direct(screen: TiledDirect, matrix: Dense, rows: Any, _to: int, _buffer: Any) -> float:
+def pack_direct(screen: TiledDirect, matrix: Dense, rows: Any, _buffer: Any) -> float:
     points, total = screen.points, simd.splat(np.float32(0))
     for row in range(0, _whole(rows[1] - rows[0]), WIDTH):
         span = rows[0] + row, rows[1] - 1
@@ -109,7 +109,7 @@ def pack_direct(screen: TiledDirect, matrix: Dense, rows: Any, _to: int, _buffer
     return simd.total(total)
 
 
-def pack_integer(screen: TiledInteger, matrix: Dense, rows: Any, _to: int, buffer: Any) -> float:
+def pack_integer(screen: TiledInteger, matrix: Dense, rows: Any, buffer: Any) -> float:
     n_words, total = screen.points.shape[1], simd.splat(np.float32(0))
     room = (matrix.n_columns + 3) * WIDTH
     for row in range(0, _whole(rows[1] - rows[0]), ACROSS):
