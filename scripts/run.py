@@ -37,8 +37,8 @@ def install(extra: str = "") -> None:
 
 
 def main(arguments: list[str]) -> None:
-    if sys.version_info < (3, 14):  # noqa: UP036 (this script is what an old Python meets first)
-        sys.exit("fastclust needs Python 3.14 or later")
+    if sys.version_info < (3, 15):  # noqa: UP036 (this script is what an old Python meets first)
+        sys.exit("fastclust needs Python 3.15 or later")
     if arguments[:1] == ["test"]:
         install("test")
         run("pytest", "-n", "auto", "--maxprocesses=4", "--dist=loadfile", *arguments[1:], cwd=ROOT)

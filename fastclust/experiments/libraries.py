@@ -165,7 +165,7 @@ LIBRARIES = {
     OURS: Library("fastclust", _fastclust),
     "scikit-learn": Library("sklearn", _sklearn),
     ELKAN: Library("sklearn", partial(_sklearn, algorithm="elkan"), ("fit",)),
-    "scikit-learn-intelex": Library("sklearnex", _intelex),
+    "scikit-learn-intelex": Library("sklearnex", _intelex, extra="intelex"),
     "faiss": Library(
         "faiss", _faiss, ("fit",), ("float32",), caveat="float32 only; gives no final labels"
     ),
