@@ -1,6 +1,7 @@
 """Fast exact K-means, clustering of variable-length series, and spoken-word recognition.
 
-The public names are listed in ``__init__.pyi`` and load on first use.
+The public names are listed in ``__init__.pyi`` and load on first use. A ``lazy`` import could not
+pause the collector meanwhile.
 """
 
 import lazy_loader

@@ -7,6 +7,8 @@ import numpy as np
 
 from fastclust._runtime.extras import require_dask
 from fastclust._runtime.threads import one_thread
+lazy from fastclust.audio.mfcc import mfcc
+lazy from fastclust.io.audio import read_audio
 
 
 def map_features(bag: Any, features: Callable[..., np.ndarray], **options: Any) -> Any:
@@ -54,8 +56,5 @@ def _form(rows: np.ndarray | None) -> tuple[Any, Any] | None:
 
 
 def _mfcc(path: Any, options: dict[str, Any]) -> Any:
-    from fastclust.audio.mfcc import mfcc
-    from fastclust.io.audio import read_audio
-
     with one_thread():
         return mfcc(*read_audio(path), **options)

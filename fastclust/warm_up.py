@@ -1,9 +1,12 @@
 """Small jobs that between them call the kernels, so that each is compiled and cached."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+lazy import soundfile
+lazy from scipy.sparse import csr_array
 
 import fastclust as fc
 from fastclust.cluster.api import distances
@@ -45,8 +48,6 @@ def _kmeans() -> None:
 
 
 def _sparse() -> None:
-    from scipy.sparse import csr_array
-
     for X in _tables(8):
         rows = csr_array(X)
         for index in (np.int32, np.int64):
@@ -80,10 +81,6 @@ def _series() -> None:
 
 
 def _speech() -> None:
-    import tempfile
-
-    import soundfile
-
     rate, time = 8000, np.linspace(0, 0.6, 4800)
     with tempfile.TemporaryDirectory(prefix="fastclust-") as folder:
         paths = [f"{folder}/{take}.wav" for take in range(12)]

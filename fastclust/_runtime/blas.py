@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+lazy from threadpoolctl import ThreadpoolController
+
 _lock = threading.Lock()
 _holders = 0
 _limit = contextlib.ExitStack()
@@ -20,8 +22,6 @@ if hasattr(os, "register_at_fork"):
 
 @functools.cache
 def _libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas")
 
 

@@ -4,6 +4,8 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
+lazy from tqdm import tqdm
+
 _DELAY_SECONDS = 1.0
 _LOG_INTERVAL_SECONDS = 5.0
 
@@ -32,8 +34,6 @@ def progress_bar(
     """
     if not enabled or sys.stderr is None:
         return _NO_BAR
-    from tqdm import tqdm
-
     return tqdm(
         total=total,
         desc=label,

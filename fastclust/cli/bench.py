@@ -8,13 +8,13 @@ own options and ``run(args) -> int``. ``args`` already has ``data``, ``csv``, ``
 import argparse
 import importlib
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.figure import Figure
 
 from fastclust.cli.options import add_shared_arguments, output_path, plot_path, positive_int
 from fastclust.cli.output import figure_file, print_json, printable, write_records
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from fastclust.experiments.machine import describe_machine, machine_record
 
 BENCHMARKS = {
     "intervals": "run time and quality against the sampling interval",
@@ -59,8 +59,6 @@ def report(
     ``document["results"]`` holds flat records, which are the rows of the CSV file. `show` prints
     the text form, and `draw` fills an empty figure of `size` inches.
     """
-    from fastclust.experiments.machine import describe_machine, machine_record
-
     machine = machine_record(args.threads)
     if args.json:
         print_json({**document, "seed": args.seed, "machine": machine})

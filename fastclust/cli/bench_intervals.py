@@ -1,18 +1,15 @@
 """``fastclust bench intervals``: run time and quality against the sampling interval."""
 
 import argparse
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure
 
 from fastclust.cli import bench, series_input
 from fastclust.cli.options import positive_int
 from fastclust.cli.output import format_seconds, print_table, printable
 from fastclust.cli.scheduler import add_scheduler_argument
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from fastclust.experiments.data import StudyData
-    from fastclust.experiments.intervals import IntervalRow
+lazy from fastclust.experiments.data import StudyData
+lazy from fastclust.experiments.intervals import INTERVALS, IntervalRow, bench_intervals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,8 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from fastclust.experiments.intervals import INTERVALS, bench_intervals
-
     data = series_input.load(args, require_labels=False)
     settings = {"k": args.k, "runs": args.runs, "length": args.length}
     rows = bench_intervals(

@@ -1,21 +1,25 @@
 """``fastclust bench peers``: K-means side by side with every other library that is installed."""
 
+from __future__ import annotations  # or else fields would load their lazy types
+
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy import numpy as np
+lazy from matplotlib.figure import Figure
 
 from fastclust.cli import bench
 from fastclust.cli.options import positive_int
 from fastclust.cli.output import format_seconds, print_table, printable
 from fastclust.cli.reading import add_reading_arguments, reading_options
-
-if TYPE_CHECKING:
-    import numpy as np
-    from matplotlib.figure import Figure
-
-    from fastclust.experiments.peers import PeerRow
-    from fastclust.experiments.workloads import Workload
+lazy from fastclust._runtime.checks import check_choice
+lazy from fastclust.experiments import workloads
+lazy from fastclust.experiments.data import is_arabic, load_rows, load_study_data
+lazy from fastclust.experiments.libraries import LIBRARIES, OURS
+lazy from fastclust.experiments.peers import PeerRow, bench_peers
+lazy from fastclust.experiments.workloads import Workload
 
 
 class _Plan(NamedTuple):
@@ -49,9 +53,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from fastclust.experiments.libraries import LIBRARIES
-    from fastclust.experiments.peers import bench_peers
-
     plan = _plan(args)
     workloads = _chosen(plan.workloads, args.only)
     rows = bench_peers(
@@ -83,9 +84,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _plan(args: argparse.Namespace) -> _Plan:
-    from fastclust.experiments import workloads
-    from fastclust.experiments.data import is_arabic, load_rows, load_study_data
-
     if args.random and args.data is not None:
         raise ValueError("--random generates its own data; leave out DATA")
     if args.data is not None and not is_arabic(args.data):
@@ -111,8 +109,6 @@ def _plan(args: argparse.Namespace) -> _Plan:
 
 
 def _chosen(workloads: list[Workload], names: list[str] | None) -> list[Workload]:
-    from fastclust._runtime.checks import check_choice
-
     for name in names or ():
         check_choice(name, "--only", [work.name for work in workloads])
     return [work for work in workloads if not names or work.name in names]
@@ -137,8 +133,6 @@ def _show(rows: list[PeerRow], titles: dict[str, str], caveats: dict, missing: l
     for library, caveat in caveats.items():
         print(f"{library}: {caveat}.")
     if missing:
-        from fastclust.experiments.libraries import LIBRARIES
-
         extras = sorted({LIBRARIES[name].extra for name in missing})
         remedy = f'pip install ".[{",".join(extras)}]"'
         print(f"Not installed: {', '.join(missing)}. In a clone: {remedy}")
@@ -146,8 +140,6 @@ def _show(rows: list[PeerRow], titles: dict[str, str], caveats: dict, missing: l
 
 def _show_closest(rows: list[PeerRow]) -> None:
     """Each workload's fastest peer, with the closest contest first."""
-    from fastclust.experiments.libraries import OURS
-
     shares = {row.workload: f"{row.share_of_limit:.0%}" for row in rows if row.library == OURS}
     closest: dict[str, list[str]] = {}
     for row in sorted(rows, key=lambda row: row.ratio or 0):
@@ -172,8 +164,6 @@ def _cells(row: PeerRow) -> list[object]:
 
 
 def _draw(figure: Figure, rows: list[PeerRow], workloads: list[Workload]) -> None:
-    from fastclust.experiments.libraries import LIBRARIES, OURS
-
     axes = figure.subplots()
     place = {work.name: number for number, work in enumerate(workloads)}
     for number, (library, marker) in enumerate(zip(LIBRARIES, "|osD^v", strict=True)):

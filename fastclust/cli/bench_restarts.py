@@ -2,20 +2,20 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from fastclust.cli import bench
 from fastclust.cli.options import positive_int
 from fastclust.cli.output import format_seconds, note, print_table, printable
 from fastclust.cli.reading import add_reading_arguments, reading_options
 from fastclust.cli.scheduler import add_scheduler_argument
-
-if TYPE_CHECKING:
-    import numpy as np
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from fastclust.experiments.restarts import RestartRow
+lazy from fastclust.experiments.data import is_arabic, load_rows, load_study_data
+lazy from fastclust.experiments.restarts import COUNTS, PEER_BUDGET, RestartRow, bench_restarts
+lazy from fastclust.features.stretch import stretch
 
 _PHASES = ("seeding", "assignment", "update", "linkage", "refinement")
 _OUTCOMES = ("worst", "median", "best", "consensus", "refined")
@@ -39,8 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from fastclust.experiments.restarts import COUNTS, PEER_BUDGET, bench_restarts
-
     X, data = _load(args)
     settings = {"k": args.k, "init": args.init, "linkage": args.linkage}
     rows = bench_restarts(
@@ -66,9 +64,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _load(args: argparse.Namespace) -> tuple[np.ndarray, dict[str, Any]]:
     """The rows to cluster: the paper's features of the sample or the digits, or a user's own."""
-    from fastclust.experiments.data import is_arabic, load_rows, load_study_data
-    from fastclust.features.stretch import stretch
-
     if args.data is None:
         note("No DATA given: running on generated series.")
     if args.data is None or is_arabic(args.data):

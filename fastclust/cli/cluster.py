@@ -4,7 +4,6 @@ import argparse
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fastclust._runtime.files import atomic_write
 from fastclust.cli import inputs
@@ -13,10 +12,13 @@ from fastclust.cli.options import output_path
 from fastclust.cli.output import note, to_plain
 from fastclust.cli.reading import add_reading_arguments, reading_options
 from fastclust.cli.scheduler import add_scheduler_argument
-
-if TYPE_CHECKING:
-    from fastclust.clustering import Inputs
-    from fastclust.io.records import SeriesSet, Table
+lazy from fastclust._runtime.mapped import take_rows
+lazy from fastclust.choose_k import centred, choose_k, sample_rows
+lazy from fastclust.cli.report import render
+lazy from fastclust.clustering import Fitter, Inputs
+lazy from fastclust.io.names import near_duplicates
+lazy from fastclust.io.records import SeriesSet, Table
+lazy from fastclust.recognition.frontend import FrontEnd
 
 MAX_CANDIDATES = 1000
 _SCALE_SAMPLE_VALUES = 200_000
@@ -70,9 +72,6 @@ def run(args: argparse.Namespace) -> int:
     inputs.refuse_overwriting(args.data, outputs)
     data, described = _read(args)
 
-    from fastclust.choose_k import choose_k
-    from fastclust.clustering import Fitter
-
     fitter = Fitter(
         data,
         method=args.method,
@@ -97,13 +96,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _read(args: argparse.Namespace) -> tuple[Table | SeriesSet, Inputs]:
-    from fastclust.clustering import Inputs
-
     if not inputs.is_audio(args.data):
         data = inputs.read_file(args)
         return data, Inputs.of(data, reading_options(args))
-    from fastclust.recognition.frontend import FrontEnd
-
     described = Inputs("audio", None, front_end=to_plain(FrontEnd()))
     return inputs.read_recordings(args, FrontEnd()), described
 
@@ -120,11 +115,6 @@ def _feasible(ks: Sequence[int], n_items: int, notes: list[str]) -> list[int]:
 
 def _advice(data: Table | SeriesSet, standardize: bool) -> list[str]:
     """What the user should know about the labels and the scales of a table."""
-    from fastclust._runtime.mapped import take_rows
-    from fastclust.choose_k import centred, sample_rows
-    from fastclust.io.names import near_duplicates
-    from fastclust.io.records import Table
-
     notes = []
     if data.labels is not None and data.labels.dtype.kind == "f":
         notes.append("The labels are regression targets, so the clusters are not scored.")
@@ -147,8 +137,6 @@ def _save(found: Assignments, method: str, args: argparse.Namespace) -> None:
         found.clustering.save(args.model)
         note(f"Wrote {args.model}")
     if args.report:
-        from fastclust.cli.report import render
-
         with atomic_write(args.report) as file:
             file.write(render(found, method, args.seed).encode(errors="backslashreplace"))
         note(f"Wrote {args.report}")

@@ -2,15 +2,19 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastclust.cli.options import plot_path, positive_int
 from fastclust.cli.output import figure_file, note, print_json, print_table, printable
 from fastclust.cli.speech import Corpus, add_training_arguments, new_recognizer, read_corpus
-
-if TYPE_CHECKING:
-    from fastclust.recognition.evaluation import Split
-    from fastclust.recognition.recognizer import WordRecognizer
+lazy from fastclust.recognition.evaluation import (
+    Split,
+    confusion,
+    plan_split,
+    predict_held_out,
+    tally,
+)
+lazy from fastclust.recognition.recognizer import WordRecognizer
 
 _NO_WORD = "(none)"
 _MAX_WORDS_SHOWN = 30
@@ -31,8 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Evaluate on every recording that can be read; the status is 1 if any could not."""
-    from fastclust.recognition.evaluation import plan_split
-
     recognizers = [new_recognizer(args, size) for size in args.codewords or [None]]
     corpus = read_corpus(args)
     split = plan_split(corpus.words, corpus.speakers, args.folds)
@@ -62,8 +64,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _evaluate(recognizer: WordRecognizer, corpus: Corpus, split: Split) -> dict[str, Any]:
-    from fastclust.recognition.evaluation import confusion, predict_held_out, tally
-
     predictions = predict_held_out(recognizer, corpus.speech, corpus.words, split, progress=True)
     truth = [corpus.words[i] for i in predictions]
     speakers = [str(corpus.speakers[i]) for i in predictions]

@@ -5,15 +5,18 @@ import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
 
 from fastclust.cli.reading import reading_options
 from fastclust.io.corpus import AUDIO_SUFFIXES, list_audio, list_corpus
 from fastclust.io.text import listed
-
-if TYPE_CHECKING:
-    from fastclust.io.records import SeriesSet, Table
-    from fastclust.recognition.frontend import FrontEnd
+lazy from fastclust.io.data import read_data
+lazy from fastclust.io.names import as_names
+lazy from fastclust.io.records import SeriesSet, Table
+lazy from fastclust.recognition.frontend import FrontEnd
+lazy from fastclust.recognition.speech import recording_features
 
 
 def is_audio(path: Path) -> bool:
@@ -36,19 +39,11 @@ def refuse_overwriting(data: Path, outputs: Mapping[str, Path | None], *also_rea
 
 
 def read_file(args: argparse.Namespace, **defaults: Any) -> Table | SeriesSet:
-    from fastclust.io.data import read_data
-
     return read_data(args.data, **defaults | reading_options(args))
 
 
 def read_recordings(args: argparse.Namespace, front_end: FrontEnd) -> SeriesSet:
     """Feature series; the ids are paths below the folder, and the labels any known words."""
-    import numpy as np
-
-    from fastclust.io.names import as_names
-    from fastclust.io.records import SeriesSet
-    from fastclust.recognition.speech import recording_features
-
     folder = args.data if args.data.is_dir() else args.data.parent
     paths = list_audio(folder) if args.data.is_dir() else [args.data]
     speech = recording_features(paths, front_end, progress=True)

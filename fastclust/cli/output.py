@@ -12,12 +12,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
 
 from fastclust._runtime.files import atomic_write
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _SLICE = 1 << 14
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -140,9 +140,6 @@ def figure_file(path: str | os.PathLike[str], size: tuple[float, float]) -> Iter
 
     It needs no display. Draw users' text with ``parse_math=False``, so that ``$`` stays a dollar.
     """
-    import matplotlib
-    from matplotlib.figure import Figure
-
     style: Any = {"axes.spines.top": False, "axes.spines.right": False}
     with matplotlib.rc_context(style):
         figure = Figure(figsize=size, layout="constrained")

@@ -2,18 +2,18 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastclust.cli import inputs
 from fastclust.cli.assignments import Assignments, add_out_argument
 from fastclust.cli.output import print_table
 from fastclust.cli.reading import add_reading_arguments
 from fastclust.io.text import naming
-
-if TYPE_CHECKING:
-    from fastclust.clustering import Inputs
-    from fastclust.io.records import SeriesSet, Table
-    from fastclust.recognition.frontend import FrontEnd
+lazy from fastclust.clustering import Clustering, Inputs
+lazy from fastclust.io.model_file import damaged
+lazy from fastclust.io.records import SeriesSet, Table
+lazy from fastclust.recognition.frontend import FrontEnd
+lazy from fastclust.recognition.saved import stored_front_end
 
 _MOST_LISTED = 20
 
@@ -28,8 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from fastclust.clustering import Clustering
-
     inputs.refuse_overwriting(args.data, {"--out": args.out}, args.model)
     clustering = Clustering.load(args.model)
     data = _read(args, clustering.inputs)
@@ -62,9 +60,6 @@ def _read(args: argparse.Namespace, fitted: Inputs) -> Table | SeriesSet:
 
 def _front_end(model: Path, stored: Any) -> FrontEnd:
     """The features that the model was made with, whatever the defaults are now."""
-    from fastclust.io.model_file import damaged
-    from fastclust.recognition.saved import stored_front_end
-
     try:
         return stored_front_end(stored)
     except (KeyError, TypeError, ValueError, OverflowError) as error:

@@ -6,6 +6,9 @@ from typing import Any
 
 from fastclust.cli.output import print_json, print_table
 from fastclust.cli.speech import add_threshold_argument, report_unreadable
+lazy from fastclust.io.corpus import list_audio, list_corpus
+lazy from fastclust.recognition.recognizer import WordRecognizer
+lazy from fastclust.recognition.speech import read_speech
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Answer for every recording that can be read; the status is 1 if any could not."""
-    from fastclust.recognition.recognizer import WordRecognizer
-    from fastclust.recognition.speech import read_speech
-
     recognizer = WordRecognizer.load(args.model)
     if recognizer.front_end is None:
         raise ValueError(f"{args.model}: trained on feature series, so it cannot read audio")
@@ -45,8 +45,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _recordings(source: str, encoding: str) -> list[str]:
-    from fastclust.io.corpus import list_audio, list_corpus
-
     if os.path.isdir(source):
         return [str(path) for path in list_audio(source)]
     if source.lower().endswith((".csv", ".tsv")):

@@ -8,6 +8,7 @@ from string import Template
 
 import numpy as np
 import pandas as pd
+lazy from sklearn.utils.extmath import randomized_svd
 
 from fastclust import __version__
 from fastclust._runtime.mapped import take_rows
@@ -89,8 +90,6 @@ def _projection(found: Assignments, table: Table, seed: int) -> str:
 
 def _principal_plane(points: np.ndarray, n_fitted: int) -> tuple[np.ndarray, np.ndarray]:
     """All points on the plane that best fits the first ones, and each axis' share of variance."""
-    from sklearn.utils.extmath import randomized_svd
-
     points = centred(points)
     points -= points[:n_fitted].mean(axis=0)
     total = np.square(points[:n_fitted]).sum()

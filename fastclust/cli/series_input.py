@@ -1,14 +1,11 @@
 """The options with which ``study`` and ``bench intervals`` read and stretch their series."""
 
 import argparse
-from typing import TYPE_CHECKING
 
 from fastclust.cli.options import positive_int
 from fastclust.cli.output import note
 from fastclust.cli.reading import add_reading_arguments, reading_options
-
-if TYPE_CHECKING:
-    from fastclust.experiments.data import StudyData
+lazy from fastclust.experiments.data import StudyData, load_study_data
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +26,6 @@ def load(
     args: argparse.Namespace, *, test: str | None = None, require_labels: bool = True
 ) -> StudyData:
     """The series that the options name."""
-    from fastclust.experiments.data import load_study_data
-
     if args.data is None:
         note("No DATA given: running on generated series.")
     data = load_study_data(

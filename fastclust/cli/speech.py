@@ -1,14 +1,18 @@
 """What the speech commands share: their options, and reading a corpus past bad recordings."""
 
+from __future__ import annotations  # or else fields would load their lazy types
+
 import argparse
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy import numpy as np
 
 from fastclust.cli.options import positive_int
 from fastclust.cli.output import note
-
-if TYPE_CHECKING:
-    from fastclust.recognition.recognizer import WordRecognizer
-    from fastclust.recognition.speech import Speech
+lazy from fastclust.io.corpus import list_corpus
+lazy from fastclust.recognition.frontend import FrontEnd
+lazy from fastclust.recognition.recognizer import WordRecognizer
+lazy from fastclust.recognition.speech import Speech, read_speech
 
 
 class Corpus(NamedTuple):
@@ -57,8 +61,6 @@ def add_threshold_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def new_recognizer(args: argparse.Namespace, n_codewords: int | None) -> WordRecognizer:
-    from fastclust.recognition.recognizer import WordRecognizer
-
     return WordRecognizer(
         args.method,
         args.seed,
@@ -70,12 +72,6 @@ def new_recognizer(args: argparse.Namespace, n_codewords: int | None) -> WordRec
 
 def read_corpus(args: argparse.Namespace) -> Corpus:
     """Read ``args.data``, naming on standard error each recording that is of no use."""
-    import numpy as np
-
-    from fastclust.io.corpus import list_corpus
-    from fastclust.recognition.frontend import FrontEnd
-    from fastclust.recognition.speech import read_speech
-
     recordings = list_corpus(args.data, encoding=args.encoding)
     speech = read_speech([r.path for r in recordings], FrontEnd(), progress=True)
     report_unreadable(speech)

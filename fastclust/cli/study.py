@@ -1,7 +1,8 @@
 """``fastclust study``: the first paper's experiment, as a table, JSON and its Figure 3."""
 
 import argparse
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure
 
 from fastclust.cli import series_input
 from fastclust.cli.options import output_path, plot_path, positive_int
@@ -14,12 +15,10 @@ from fastclust.cli.output import (
     to_plain,
     write_records,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from fastclust.experiments.data import StudyData
-    from fastclust.experiments.study import Study, StudyRow
+lazy from fastclust.cli.study_all import run as run_all
+lazy from fastclust.experiments.data import StudyData
+lazy from fastclust.experiments.study import Study, StudyRow, StudySettings, run_study
+lazy from fastclust.experiments.timing import timed
 
 _LEGEND = {
     "average": "Averages",
@@ -61,14 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from fastclust.experiments.study import StudySettings, run_study
-    from fastclust.experiments.timing import timed
-
     args.k = sorted(set(args.k))
     data, read_seconds = timed(lambda: series_input.load(args, test=args.test))
     if args.all:
-        from fastclust.cli.study_all import run as run_all
-
         return run_all(args, data)
     settings = StudySettings(args.k, args.runs, args.length, args.interval, args.seed, args.threads)
     study = run_study(data, settings, progress=True)

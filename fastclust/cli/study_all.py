@@ -1,7 +1,9 @@
 """``fastclust study --all``: every representation against every clustering."""
 
 import argparse
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from fastclust.cli.output import (
     figure_file,
@@ -12,19 +14,12 @@ from fastclust.cli.output import (
     to_plain,
     write_records,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from fastclust.experiments.crossed import CrossedRow, CrossedStudy
-    from fastclust.experiments.data import StudyData
+lazy from fastclust.experiments.crossed import DEFAULT, CrossedRow, CrossedStudy, run_crossed
+lazy from fastclust.experiments.data import StudyData
+lazy from fastclust.experiments.study import StudySettings
 
 
 def run(args: argparse.Namespace, data: StudyData) -> int:
-    from fastclust.experiments.crossed import run_crossed
-    from fastclust.experiments.study import StudySettings
-
     settings = StudySettings(args.k, 1, args.length, args.interval, args.seed, args.threads)
     study = run_crossed(data, settings, progress=True)
     if args.json:
@@ -59,8 +54,6 @@ def _show(study: CrossedStudy, data: StudyData) -> None:
 
 
 def _cells(row: CrossedRow) -> list[object]:
-    from fastclust.experiments.crossed import DEFAULT
-
     return [
         row.k,
         row.features,

@@ -8,6 +8,7 @@ from pathlib import Path
 from fastclust.cli.options import output_path
 from fastclust.cli.output import format_seconds, print_json, print_table, printable
 from fastclust.cli.speech import add_training_arguments, new_recognizer, read_corpus
+lazy from fastclust.io.corpus import AUDIO_SUFFIXES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,8 +53,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _refuse_to_overwrite_data(model: Path, data: Path) -> None:
-    from fastclust.io.corpus import AUDIO_SUFFIXES
-
     looks_like_data = model.suffix.lower() in {*AUDIO_SUFFIXES, ".csv"}
     if model.exists() and (looks_like_data or model.samefile(data)):
         raise ValueError(f"--model {model} would overwrite a recording or an index")

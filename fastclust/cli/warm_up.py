@@ -3,6 +3,11 @@
 import argparse
 
 from fastclust.cli.output import format_seconds, note, print_json
+lazy from fastclust._runtime.cache import cache_folder
+lazy from fastclust._runtime.checks import check_choice
+lazy from fastclust._runtime.files import check_writable
+lazy from fastclust.experiments.timing import timed
+lazy from fastclust.warm_up import PARTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,12 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from fastclust._runtime.cache import cache_folder
-    from fastclust._runtime.checks import check_choice
-    from fastclust._runtime.files import check_writable
-    from fastclust.experiments.timing import timed
-    from fastclust.warm_up import PARTS
-
     for part in args.parts:
         check_choice(part, "a part", PARTS)
     folder = cache_folder()

@@ -25,6 +25,7 @@ from fastclust.cluster.problem import true_inertia
 from fastclust.cluster.restarts import run_restarts
 from fastclust.cluster.results import KMeansResult
 from fastclust.cluster.rules import RandomState, draw_seed, warn_if_few
+lazy from fastclust.cluster.blocks.dask_array import sum_blocks
 
 
 def kmeans(
@@ -134,8 +135,6 @@ def inertia(
 ) -> float:
     """The weighted sum of each row's squared distance (or 1 - cos) to its nearest centre."""
     if is_dask_array(X):
-        from fastclust.cluster.blocks.dask_array import sum_blocks
-
         return sum_blocks(inertia, X, sample_weight, centers=centers, metric=metric, n_threads=1)
     n_threads = thread_count(n_threads)
     matrix, values, _ = _against(X, centers, metric, n_threads)

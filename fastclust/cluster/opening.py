@@ -8,6 +8,8 @@ from fastclust._runtime.extras import check_client
 from fastclust._runtime.threads import thread_count
 from fastclust.cluster.blocks.source import lies_in_blocks, open_source
 from fastclust.cluster.problem import Problem
+lazy from fastclust.cluster.blocks.problem import BlockProblem
+lazy from fastclust.cluster.remote import RemoteProblem
 
 
 def open_problem(
@@ -29,8 +31,6 @@ def open_problem(
         return _open_blocks(X, client, *options)
     if client is None:
         return Problem(X, n_clusters, *options)
-    from fastclust.cluster.remote import RemoteProblem
-
     return RemoteProblem(X, n_clusters, client, *options)
 
 
@@ -38,8 +38,6 @@ def open_problem(
 def _open_blocks(
     X: Any, client: Any, weights: Any, metric: str, max_iter: int, tol: float, n_threads: int | None
 ) -> Iterator[Any]:
-    from fastclust.cluster.blocks.problem import BlockProblem
-
     n_threads = thread_count(n_threads)
     with contextlib.closing(open_source(X, weights, metric, n_threads, client)) as source:
         yield BlockProblem(source, metric, max_iter, tol, n_threads)

@@ -1,6 +1,9 @@
 """Ward and HDBSCAN over a full matrix of distances, by SciPy and scikit-learn."""
 
 import numpy as np
+lazy from scipy.cluster.hierarchy import fcluster, linkage
+lazy from scipy.spatial.distance import squareform
+lazy from sklearn.cluster import HDBSCAN
 
 #: What the matrix and the libraries' copies of it take.
 BYTES_PER_PAIR = 28
@@ -10,9 +13,6 @@ _CORE_NEIGHBOURS = 5
 
 def ward(distances: np.ndarray, n_clusters: int) -> np.ndarray:
     """Labels from Ward linkage, cut into `n_clusters`, or fewer if duplicates force that."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import squareform
-
     if len(distances) == 1:
         return np.zeros(1, np.intp)
     tree = linkage(squareform(distances, checks=False), "ward")
@@ -28,8 +28,6 @@ def hdbscan(distances: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndar
     It finds its own number of clusters; `n_clusters` only bounds their sizes. Noise takes the
     label of the nearest item that is not noise.
     """
-    from sklearn.cluster import HDBSCAN
-
     n = len(distances)
     smallest = max(int(_SMALLEST_SHARE * n / n_clusters), min(n // n_clusters, _CORE_NEIGHBOURS), 2)
     labels = np.full(n, -1)

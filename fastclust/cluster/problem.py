@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from fastclust._runtime.jit import inline
 from fastclust._runtime.launch import PATIENCE
@@ -127,8 +128,6 @@ class Problem:
         matrix = self.rows.matrix
         if isinstance(matrix, Dense):
             return matrix.values[rows]
-        from scipy.sparse import csr_array
-
         taken = csr_array(matrix[:3], shape=(self.n_rows, self.n_columns))[np.ravel(rows)]
         return taken.toarray().reshape(*np.shape(rows), self.n_columns)
 

@@ -9,6 +9,8 @@ Any item, landmark or not, is then placed among its nearest landmarks.
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.linalg import eigh
+lazy from scipy.sparse import csr_array
 
 _SCALE_NEIGHBOURS = 20
 _NEIGHBOUR_SHARE = 0.35  # of a cluster of average size
@@ -29,8 +31,6 @@ class Embedding:
     @classmethod
     def fit(cls, squares: np.ndarray, n_clusters: int) -> Embedding:
         """Embed landmarks, given all their squared distances, for `n_clusters` to be sought."""
-        from scipy.linalg import eigh
-
         n = len(squares)
         n_neighbours = min(max(int(_NEIGHBOUR_SHARE * n / n_clusters), _FEWEST_NEIGHBOURS) + 1, n)
         scales = _local_scales(squares, n_neighbours)
@@ -49,8 +49,6 @@ class Embedding:
 
     def place(self, squares: np.ndarray) -> np.ndarray:
         """The coordinates of items, from their squared distances to the landmarks."""
-        from scipy.sparse import csr_array
-
         nearest, scaled = _neighbours(squares, self.scales, self.n_neighbours)
         weights = _weights(scaled - scaled[:, :1])
         starts = np.arange(len(squares) + 1) * self.n_neighbours

@@ -7,6 +7,9 @@ import zipfile
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
+lazy import platformdirs
+lazy import pooch
+
 from fastclust._runtime.files import atomic_write
 
 _TIMEOUT_SECONDS = 20
@@ -14,16 +17,12 @@ _TIMEOUT_SECONDS = 20
 
 def cache_folder(name: str) -> Path:
     """Where the data set called `name` is kept."""
-    import platformdirs
-
     root = os.environ.get("FASTCLUST_DATA") or platformdirs.user_cache_path("fastclust") / "data"
     return Path(root).expanduser() / name
 
 
 def fetch_members(url: str, sha256: str, names: Collection[str], folder: Path) -> None:
     """Put the named files of a zip archive into `folder`, if the archive's checksum is right."""
-    import pooch
-
     remedy = f"get {url} another way, and put its {' and '.join(names)} in {folder}"
     download = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16, timeout=_TIMEOUT_SECONDS)
     with tempfile.TemporaryDirectory(prefix="fastclust-") as scratch:

@@ -11,6 +11,9 @@ import numpy as np
 from fastclust.datasets import arabic, load_arabic_digits, make_warped_series
 from fastclust.features.grid import choose_points, resample
 from fastclust.ragged import Ragged
+lazy from fastclust.io.data import read_data
+lazy from fastclust.io.records import Table
+lazy from fastclust.io.series import read_series
 
 ARABIC = "arabic-digits"
 PAPER_LENGTHS = (20, 60)
@@ -107,9 +110,6 @@ def load_study_data(
 
 def load_rows(source: str | Path, read_options: Mapping[str, Any] | None = None) -> np.ndarray:
     """A user's own file as a matrix: a table's numeric columns, or its series on a common grid."""
-    from fastclust.io.data import read_data
-    from fastclust.io.records import Table
-
     found = read_data(_training_file(Path(source)), **(read_options or {}))
     if not isinstance(found, Table):
         return resample(found.series, choose_points(found.series))
@@ -152,8 +152,6 @@ def _test_file(train: Path) -> Path | None:
 
 
 def _read(path: Path, options: Mapping[str, Any], require_labels: bool) -> StudyData:
-    from fastclust.io.series import read_series
-
     found = read_series(path, **options)
     if found.labels is not None and found.labels.dtype.kind != "f":
         return StudyData(path.name, Split(found.series, found.labels), notes=found.notes)

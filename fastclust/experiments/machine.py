@@ -7,9 +7,11 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+lazy import resource
 
 from fastclust import __version__
 from fastclust._runtime.threads import thread_count
+lazy from fastclust._runtime.simd.vector import NATIVE
 
 _PACKAGES = (
     "numpy",
@@ -24,8 +26,6 @@ _PACKAGES = (
 
 def machine_record(n_threads: int | None = None) -> dict[str, Any]:
     """The processor, the threads in use and the versions of the libraries."""
-    from fastclust._runtime.simd.vector import NATIVE
-
     versions = {"python": platform.python_version(), "fastclust": __version__}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
@@ -53,8 +53,6 @@ def peak_memory_mb() -> float | None:
         return int(peak.split()[0]) * 1024 / 1e6
     if sys.platform != "darwin":
         return None
-    import resource
-
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 

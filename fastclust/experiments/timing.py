@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+lazy from numba.core import event
+
 
 def timed[T](call: Callable[[], T]) -> tuple[T, float]:
     """What `call` gives, and the seconds that it took."""
@@ -27,8 +29,6 @@ def timed_with_compile[T](call: Callable[[], T], *, loading: bool = True) -> tup
 
     With `loading`, reading compiled code from the cache counts as compiling.
     """
-    from numba.core import event
-
     spells: list[float] = []
     with event.install_timer("numba:compiler_lock" if loading else "numba:compile", spells.append):
         result, seconds = timed(call)

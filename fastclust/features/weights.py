@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+lazy from scipy.linalg import eigh_tridiagonal
 
 from fastclust._runtime.jit import kernel
 
@@ -101,8 +102,6 @@ def _gram_polynomials(n_frames: int, degree: int, x: np.ndarray) -> np.ndarray:
     if degree**2 > 12 * n_frames:
         # On the outer frames the recurrence amplifies rounding by exp(k² / 2n). The values there
         # are also the eigenvectors of its matrix (Golub and Welsch), which are found stably.
-        from scipy.linalg import eigh_tridiagonal
-
         _, vectors = eigh_tridiagonal(np.zeros(n_frames), _recurrence(n_frames, n_frames - 1))
         on_frame = x == np.rint(x)
         q[:, on_frame] = (vectors[: degree + 1] * np.sign(vectors[0]))[:, x[on_frame].astype(int)]

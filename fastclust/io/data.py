@@ -9,6 +9,8 @@ from fastclust.io.records import SeriesSet, Table
 from fastclust.io.sources import Source, open_source, source_name
 from fastclust.io.table import as_table
 from fastclust.io.text import naming
+lazy from fastclust.io.detection import likely_layout
+lazy from fastclust.io.series import as_series
 
 
 def read_data(
@@ -26,12 +28,8 @@ def read_data(
             if precedent is not None and layout == "table":
                 settings = precedent.applied_to_array(opened.data.shape[-1], settings)
         elif not isinstance(opened, SeriesSet):
-            from fastclust.io.detection import likely_layout
-
             opened.options = settings if precedent is None else precedent.applied(opened)
             layout = layout or likely_layout(opened)
         if layout == "table":
             return as_table(opened, settings)
-        from fastclust.io.series import as_series
-
         return as_series(opened, None if layout == "series" else layout, settings)

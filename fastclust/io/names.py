@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from fastclust.io.spelling import to_number
 from fastclust.io.text import shorten
@@ -17,8 +18,6 @@ _CONTROL_PADDING = "\0 \t\r\n\xa0"
 
 def as_names(cells: Iterable[Any]) -> np.ndarray:
     """Integers if every cell is one, and otherwise text; a gap is the empty text."""
-    import pandas as pd
-
     column = cells if isinstance(cells, pd.Series) else pd.Series(cells)
     if column.dtype.kind == "i" and not column.hasnans:
         return column.to_numpy(np.int64)

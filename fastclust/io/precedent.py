@@ -1,13 +1,11 @@
 """Reading new data by the columns that an earlier file was read by."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastclust.io import headings
 from fastclust.io.options import ReadOptions
-
-if TYPE_CHECKING:
-    from fastclust.io.sheet import Sheet
+lazy from fastclust.io.sheet import Sheet
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from fastclust.io.gaps import mend_series, unpadded
 from fastclust.io.names import as_labels, as_names
 from fastclust.ragged import Ragged
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +48,6 @@ class Table:
     @cached_property
     def other(self) -> pd.DataFrame:
         """The remaining columns, indexed by position among the file's data rows."""
-        import pandas as pd
-
         return pd.DataFrame(dict(self.beside), index=self.positions)
 
     @cached_property

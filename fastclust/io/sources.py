@@ -4,17 +4,20 @@ Plain arrays are opened without pandas, whose memory a streamed clustering canno
 """
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from fastclust.io.arrays import Bundle, load_npy, load_npz
 from fastclust.io.options import ReadOptions
 from fastclust.io.text import FilePath, format_suffix, is_gzipped
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from fastclust.io.records import SeriesSet
-    from fastclust.io.sheet import Sheet
+lazy from fastclust.io.arff import read_arff
+lazy from fastclust.io.delimited import read_delimited
+lazy from fastclust.io.parquet import read_parquet
+lazy from fastclust.io.records import SeriesSet
+lazy from fastclust.io.sheet import Sheet, from_frame
+lazy from fastclust.io.ts import read_ts
+lazy from fastclust.io.workbook import read_workbook
 
 type Source = FilePath | pd.DataFrame
 type Opened = Sheet | Bundle | SeriesSet
@@ -46,28 +49,16 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
     array = load_npy(source)
     if not array.dtype.names or array.ndim != 1:
         return Bundle({"data": array})
-    import pandas as pd
-
     return _open_frame(pd.DataFrame(array.astype(array.dtype.newbyteorder("="))), options)
 
 
 def _open_frame(frame: Any, options: ReadOptions) -> Sheet:
-    import pandas as pd
-
-    from fastclust.io.sheet import from_frame
-
     if not isinstance(frame, pd.DataFrame):
         raise TypeError(f"expected a path or a pandas DataFrame, not {type(frame).__name__}")
     return from_frame(frame, options)
 
 
 def _open_with_pandas(path: FilePath, suffix: str, options: ReadOptions) -> Sheet | SeriesSet:
-    from fastclust.io.arff import read_arff
-    from fastclust.io.delimited import read_delimited
-    from fastclust.io.parquet import read_parquet
-    from fastclust.io.ts import read_ts
-    from fastclust.io.workbook import read_workbook
-
     if suffix in _PARQUET:
         return read_parquet(path, options)
     if suffix in _WORKBOOKS:

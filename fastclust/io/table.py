@@ -1,9 +1,10 @@
 """A file as a matrix of features."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from fastclust.io.arrays import Bundle
 from fastclust.io.gaps import Place, mend_rows
@@ -11,9 +12,8 @@ from fastclust.io.options import ReadOptions
 from fastclust.io.records import SeriesSet, Table
 from fastclust.io.sources import Opened, Source, open_source, source_name
 from fastclust.io.text import naming
-
-if TYPE_CHECKING:
-    from fastclust.io.sheet import Sheet
+lazy from fastclust.io.roles import assign_roles
+lazy from fastclust.io.sheet import Sheet
 
 
 def read_table(path: Source, **options: Any) -> Table:
@@ -39,8 +39,6 @@ def as_table(opened: Opened, options: ReadOptions) -> Table:
 
 
 def _from_sheet(sheet: Sheet) -> Table:
-    from fastclust.io.roles import assign_roles
-
     sheet.require_rectangle()
     roles = assign_roles(sheet, "table")
     names, rest = roles.features, [*roles.left_out, *roles.ids, *filter(None, [roles.label])]
@@ -65,8 +63,6 @@ def _from_arrays(bundle: Bundle, options: ReadOptions) -> Table:
     beside = bundle.beside(len(values))
     names = [str(position) for position in range(1, values.shape[1] + 1)]
     if options.picks_cells:
-        import pandas as pd
-
         frame = pd.DataFrame(values, columns=names).assign(**beside)
         return replace(as_table(open_source(frame, options), options), named=False)
     id_column, label_column = (name if name in beside else None for name in ("id", "label"))

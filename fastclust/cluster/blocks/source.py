@@ -8,6 +8,8 @@ import numpy as np
 
 from fastclust._runtime.mapped import mapping_of
 from fastclust.cluster.checks import check_metric
+lazy from fastclust.cluster.blocks.dask_array import DaskSource
+lazy from fastclust.cluster.blocks.mapped_file import FileSource
 
 #: A memory-mapped array of more bytes than this is streamed from its file.
 STREAM_BYTES = 200_000_000
@@ -44,9 +46,5 @@ def lies_in_blocks(X: Any) -> bool:
 def open_source(X: Any, weights: Any, metric: str, n_threads: int, client: Any = None) -> Source:
     check_metric(metric)
     if is_dask_array(X):
-        from fastclust.cluster.blocks.dask_array import DaskSource
-
         return DaskSource(X, weights, metric, client)
-    from fastclust.cluster.blocks.mapped_file import FileSource
-
     return FileSource(X, weights, metric, n_threads)
