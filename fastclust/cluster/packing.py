@@ -14,7 +14,7 @@ from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite
 from fastclust.cluster.framing import exact_scale, scale_for, try_frame
-from fastclust.cluster.matrix import Dense, Matrix, Sparse
+from fastclust.cluster.matrix import LANES, Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
     TYPICAL,
     InPlace,
@@ -26,7 +26,7 @@ from fastclust.cluster.screens import (
 )
 
 _CACHED_VALUES = 4096
-_LEAST_ROWS = 16  # surveyed together, which must be whole tiles
+_LEAST_ROWS = 32  # surveyed together, which must be whole tiles
 _UNDERFLOWED = 2.0**-900  # A smaller sum of squares may have lost digits.
 _OUTLIER = 2.0**14  # times the usual size: as a centre, it would widen every margin in place
 
@@ -48,24 +48,22 @@ def _survey(matrix: Dense, offset: np.ndarray, start: int, stop: int, columns: n
         origin = simd.load_first(offset, i, run - i)
         total = part = simd.splat(0.0)
         peak = simd.convert(simd.load(columns, width + i), own)
-        least = simd.convert(simd.load(columns, 2 * width + i), own)
+        least = simd.add_to_bits(simd.convert(simd.load(columns, 2 * width + i), own), -1)
         for at in range(start + i, stop, run):
-            count = min(run - i, stop - at)
             simd.prefetch(values, at + stop - start, WIDTH)
-            x = simd.load_first(values, at, count)
+            x = simd.load_first(values, at, stop - at)  # Lanes past the run are never looked at.
             if values.itemsize == 4:  # The same bits, since no product can overflow.
                 centred = simd.fma(simd.convert(x, np.float64), scale, origin * -scale)
             else:
                 centred = (simd.convert(x, np.float64) - origin) * scale
-            if count < WIDTH:
-                centred = simd.select(simd.lane_numbers() < count, centred, 0)
+            if stop - at < WIDTH:
+                centred = simd.select(simd.lane_numbers() < stop - at, centred, 0)
             total, part, size = total + centred, simd.fma(centred, centred, part), simd.absolute(x)
-            peak = simd.maximum(peak, size)
-            least = simd.select(size > 0, simd.minimum(least, size), least)
-        squares += part
+            peak, least = simd.maximum(peak, size), simd.minimum(simd.add_to_bits(size, -1), least)
+        squares += simd.select(simd.lane_numbers() < run - i, part, 0)
         simd.store(columns, i, simd.load(columns, i) + total)
         simd.store(columns, width + i, simd.convert(peak, np.float64))
-        simd.store(columns, 2 * width + i, simd.convert(least, np.float64))
+        simd.store(columns, 2 * width + i, simd.convert(simd.add_to_bits(least, 1), np.float64))
     return simd.total(squares)
 
 
@@ -92,20 +90,25 @@ def _conclude(
     chunks: np.ndarray, offset: np.ndarray, scale: float, n_rows: int, out: np.ndarray
 ) -> tuple[float, float, float]:
     """Fill `out` as a `Survey` begins. Returns the top peak, and the scaled variance and spread."""
-    d, spread, highest = out.shape[1], 0.0, 0.0
+    d, width, spread = out.shape[1] - LANES, chunks.shape[2], 0.0
     for chunk in range(chunks.shape[0]):
-        spread += chunks[chunk, 0, chunks.shape[2] - 1]
-    squares = spread / n_rows
-    for column in range(d):
-        total, peak, least = 0.0, 0.0, np.inf
-        for chunk in range(chunks.shape[0]):
-            for at in range(column, offset.size, d):
-                total += chunks[chunk, 0, at]
-                peak, least = max(peak, chunks[chunk, 1, at]), min(least, chunks[chunk, 2, at])
-        mean = total / n_rows
-        out[0, column], out[1, column], out[2, column] = peak, least, offset[column] + mean / scale
-        squares, highest = squares - mean * mean, max(highest, peak)
-    return highest, abs(squares) / d, spread
+        spread += chunks[chunk, 0, width - 1]
+    squares = highest = simd.splat(0.0, LANES)
+    for column in range(0, d, LANES):
+        total = peak = simd.splat(0.0, LANES)
+        least, real = total + np.inf, simd.lane_numbers(LANES) < d - column
+        for first in range(column, chunks.size, 3 * width):
+            for at in range(first, first + offset.size - column, d):
+                total += simd.load(chunks, at, LANES)
+                peak = simd.maximum(peak, simd.load(chunks, at + width, LANES))
+                least = simd.minimum(least, simd.load(chunks, at + 2 * width, LANES))
+        mean = simd.select(real, total / n_rows, 0)
+        origin = simd.load_first(offset, column, d - column, LANES)
+        simd.store(out, column, peak)
+        simd.store(out, out.shape[1] + column, least)
+        simd.store(out, 2 * out.shape[1] + column, origin + mean / scale)
+        squares, highest = squares + mean * mean, simd.maximum(highest, simd.select(real, peak, 0))
+    return simd.greatest(highest), abs(spread / n_rows - simd.total(squares)) / d, spread
 
 
 @inline
@@ -127,13 +130,13 @@ def conclude(
 ) -> tuple[Dense, Survey, float]:
     """The matrix with its scale, its survey and its peak. The variance may not be finite."""
     values, n, d, scale = matrix
-    columns = empty((3, d), np.float64, arena)
+    columns = empty((3, d + LANES), np.float64, arena)
     peak, variance, spread = _conclude(chunks, screen.frame.offset, scale, n, columns)
     exact = exact_scale(peak)
     bits = 2 * (math.frexp(exact)[1] - math.frexp(scale)[1])
     variance = math.ldexp(variance, bits)
     spread = math.ldexp(spread, bits) if spread > _UNDERFLOWED else 0.0
-    survey = Survey(columns[0], columns[1], columns[2], variance, spread)
+    survey = Survey(columns[0, :d], columns[1, :d], columns[2, :d], variance, spread)
     return Dense(values, n, d, exact), survey, peak
 
 

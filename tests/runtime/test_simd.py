@@ -184,3 +184,19 @@ def test_eight_parts_are_reduced_in_order():
     values, out = rng.integers(-999, 999, (8, WIDTH), np.int32), np.empty((3, 8), np.int32)
     _reduce_eight(values, out)
     assert out.tolist() == [*np.sort(values)[:, :2].T.tolist(), values.sum(axis=1).tolist()]
+
+
+@kernel
+def _step_down_and_up(values, below, above):
+    simd.store(below, 0, simd.add_to_bits(simd.load(values, 0), -1))
+    simd.store(above, 0, simd.add_to_bits(simd.load(below, 0), 1))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_floats_step_to_their_neighbours(dtype):
+    values, below, above = np.ones((3, WIDTH), dtype)
+    values[:4] = 0, np.inf, np.finfo(dtype).smallest_subnormal, 0.3
+    _step_down_and_up(values, below, above)
+    assert np.isnan(below[0])
+    assert below[1:].tolist() == np.nextafter(values[1:], dtype(0)).tolist()
+    assert above.tolist() == values.tolist()

@@ -10,6 +10,7 @@ Arrays are C-contiguous and addressed by flat index.
 from fastclust._runtime.simd.arithmetic import (
     absolute,
     add_squared_gap,
+    add_to_bits,
     convert,
     exact_fma,
     fma,
@@ -70,6 +71,7 @@ __all__ = [
     "absolute",
     "add_pairs",
     "add_squared_gap",
+    "add_to_bits",
     "any_set",
     "bits",
     "bits_of_each",

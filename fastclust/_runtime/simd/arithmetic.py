@@ -198,6 +198,21 @@ def reinterpret(_typing: Any, vector: Any, kind: Any) -> Any:
 
 
 @operation
+def add_to_bits(_typing: Any, a: Any, steps: Any) -> Any:
+    """The floats so many `steps` further from zero. One step below +0 is NaN."""
+
+    def emit(builder: Any, part: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(a.dtype.bitwidth), a.width)
+        moved = builder.add(builder.bitcast(part, integers), integers(steps.literal_value))
+        return builder.bitcast(moved, part.type)
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return join(builder, [emit(builder, p) for p in split(context, builder, args[0], a, a)])
+
+    return a(a, steps), lower
+
+
+@operation
 def round_product(_typing: Any, a: Any, b: Any) -> Any:
     """The nearest int32 to ``a * b``, for float32 products below 2**22 in size."""
 

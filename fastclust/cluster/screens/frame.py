@@ -10,7 +10,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, copy_into, empty
-from fastclust._runtime.jit import inline
+from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import NATIVE, REGISTERS, WIDTH
 from fastclust.cluster.matrix import Matrix
 
@@ -24,6 +24,8 @@ ROOM_FOR_TWO = REGISTERS >= 4 * ROWS
 #: Where `scale` puts the largest sampled value, how far a point may lie and still be trusted,
 #: and where it is clipped.
 TYPICAL, TRUSTED, CLIP = 2.0**36, 2.0**48, 2.0**50
+#: No value whose square is at most this needs clipping.
+MOST = CLIP**2
 #: The relative error of one float32 operation.
 ROUNDING = 2.0**-24
 _AHEAD = 1024  # values, for prefetching
@@ -86,6 +88,17 @@ def clip(values: Any) -> Any:
     return simd.maximum(-CLIP, simd.minimum(CLIP, simd.convert(values, np.float32)))
 
 
+@subroutine
+def clip_stored(out: np.ndarray, start: int, count: int) -> Any:
+    """Clip values where they lie. Returns each lane's summed squares."""
+    squares = simd.splat(np.float32(0))
+    for i in range(0, count, WIDTH):
+        point = clip(simd.load_first(out, start + i, count - i))
+        simd.store_first(out, start + i, count - i, point)
+        squares += point * point
+    return squares
+
+
 @inline
 def reframe(
     values: Any,
@@ -100,18 +113,21 @@ def reframe(
 
     The result's lanes sum to their squares.
     """
-    (start, count), whole = span, span[1] & -WIDTH
-    squares = other = simd.splat(np.float32(0))  # They take turns, so that neither waits.
-    for i in range(0, whole, WIDTH):
-        simd.prefetch(values, start + i + _AHEAD, WIDTH)
-        point = clip((simd.load(values, start + i) - simd.load(offset, i)) * scale)
-        simd.store(out, to + i, point)
-        squares, other = other, simd.fma(point, point, squares)
-    rest = count - whole
-    x = simd.load_first(values, start + whole, rest) - simd.load_first(offset, whole, rest)
-    point = clip(x * scale)
-    simd.store_first(out, to + whole, rest + spare, point)
-    return simd.fma(point, point, squares + other)
+    (start, count), whole = span, span[1] & -ACROSS
+    pairs = simd.splat(np.float32(0), ACROSS)
+    for i in range(0, whole, ACROSS):
+        simd.prefetch(values, start + i + _AHEAD, ACROSS)
+        x = simd.load(values, start + i, ACROSS) - simd.load(offset, i, ACROSS)
+        points = simd.convert(x * scale, np.float32)
+        simd.store(out, to + i, points)
+        pairs = simd.fma(points, points, pairs)
+    squares = simd.fold(pairs)
+    for i in range(whole, count + 1, WIDTH):
+        last = simd.load_first(values, start + i, count - i) - simd.load_first(offset, i, count - i)
+        point = simd.convert(last * scale, np.float32)
+        simd.store_first(out, to + i, count - i + spare, point)
+        squares = simd.fma(point, point, squares)
+    return clip_stored(out, to, count) if simd.any_set(squares > MOST) else squares
 
 
 @inline

@@ -14,7 +14,7 @@ from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens.frame import (
-    CLIP,
+    MOST,
     ROOM_FOR_TWO,
     ROUNDING,
     ROWS,
@@ -26,7 +26,6 @@ from fastclust.cluster.screens.frame import (
 )
 
 _AHEAD = 1024  # values, for prefetching
-_MOST = CLIP**2
 _TOGETHER = ROWS if ROOM_FOR_TWO else ROWS // 2
 _LANES_TOGETHER = _TOGETHER * WIDTH
 _EACH_ROW = tuple(range(ROWS))
@@ -115,7 +114,7 @@ def measure_pair(screen: InPlace, rows: Any, centers: Centers, slot: int) -> tup
     left, right = _sum_all(screen, rows, centers, slot, ahead)
     for_left, for_right = simd.totals_of_each(left, right)
     padding = simd.load(centers.norms, slot + 1, 1)[0]  # zero, or infinite
-    return simd.minimum(for_left, _MOST), simd.minimum(for_right, _MOST) + padding
+    return simd.minimum(for_left, MOST), simd.minimum(for_right, MOST) + padding
 
 
 def measure(screen: InPlace, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:

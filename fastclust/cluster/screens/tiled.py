@@ -15,11 +15,18 @@ from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens import direct, integer
-from fastclust.cluster.screens.frame import ACROSS, CLIP, Columns, Frame, clip, new_frame
+from fastclust.cluster.screens.frame import (
+    ACROSS,
+    MOST,
+    Columns,
+    Frame,
+    clip,
+    clip_stored,
+    new_frame,
+)
 
 _FIRST_ROW = (0,) * WIDTH
 _FOUR_COLUMNS = 4 * WIDTH
-_MOST = CLIP**2
 _AHEAD = 1024  # values, for prefetching
 
 
@@ -82,13 +89,7 @@ def _lay_tile(matrix: Dense, frame: Frame, span: Any, out: Any, to: int) -> Any:
         simd.store(out, to + t * WIDTH, columns)
         parts = simd.fma(columns, columns, parts)
     squares = simd.fold(parts)
-    if simd.any_set(squares > _MOST):
-        squares = simd.splat(np.float32(0))
-        for at in range(to, to + d * WIDTH, WIDTH):
-            column = clip(simd.load(out, at))
-            simd.store(out, at, column)
-            squares += column * column
-    return squares
+    return clip_stored(out, to, d * WIDTH) if simd.any_set(squares > MOST) else squares
 
 
 def line_up(screen: TiledDirect | TiledInteger, queued: Any, _buffer: Any) -> Columns:
