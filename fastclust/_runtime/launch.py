@@ -135,7 +135,8 @@ def _lead(function: Callable[..., Any], arguments: Any, team: np.ndarray, cycles
 
 def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
     """Run a team's kernel, given each member's arguments. `cycles` estimates the worst case."""
-    team, taken = members[0][0].team, list[_Follower]()
+    team = members[0][0].team
+    taken: list[_Follower] = []
     try:
         for arguments in members[1:]:
             if follower := _enlist(team, taken, cycles):
@@ -176,7 +177,8 @@ def run_driver(
     memory: np.ndarray, driver: Callable[..., Any], size: int, cycles: float, arguments: Any
 ) -> Any:
     """Call ``driver(team, memory, *arguments)``, which launches teams itself by `mailbox_for`."""
-    team, taken = new_team(size), list[_Follower]()
+    team = new_team(size)
+    taken: list[_Follower] = []
     try:
         for number in range(1, size):
             if follower := _enlist(team, taken, cycles):

@@ -190,10 +190,11 @@ def check_centers(
 
 
 def check_starts(starts: Any, n_columns: int, metric: str, dtype: np.dtype) -> np.ndarray:
-    """A copy in the type of the rows, of shape (restarts, clusters, columns)."""
+    """(restarts, clusters, columns) in the type of the rows. It may be the caller's own array."""
     checked, _ = check_centers(starts, n_columns, "init", _LIMITS[dtype])
     checked = checked[None] if checked.ndim == 2 else checked
-    return (unit_length(checked, "init") if metric == "cosine" else checked).astype(dtype)
+    checked = unit_length(checked, "init") if metric == "cosine" else checked
+    return checked if checked.dtype is dtype else checked.astype(dtype)
 
 
 def weight_values(sample_weight: Any, n_rows: int) -> np.ndarray:

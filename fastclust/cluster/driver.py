@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import boolean
+from numba import boolean, int64
 
 from fastclust._runtime.arena import Arena, copy_into, empty, mark, new_arena, release, zeros
 from fastclust._runtime.jit import for_each_kind, inline
@@ -52,7 +52,7 @@ _NO_REPORT = (0.0, 0, 0), (0, 0, 0, 0, 0)
 
 _pack, _lloyd, _to_own = linked(pack_and_survey), linked(lloyd), linked(to_own)
 _seed_at_random, _seed_greedily = linked(seed_at_random), linked(seed_greedily)
-_fill_empty = linked(fill_empty, boolean)
+_fill_empty, _sole_farthest = linked(fill_empty, boolean), linked(sole_farthest, int64)
 
 
 @inline
@@ -168,11 +168,13 @@ def _driver(kind: Any) -> Callable[..., Any]:
                 exponent = inertia_exponent(matrix.scale, weight_exponent, spherical)
                 return 0, _report(best, batch, tallies, exponent, key[1])
 
-            for number in range(size_of(team) - 1, -1, -1):
-                own_squares = Seat(team, number), matrix, exact, slots, strategy.block, squares
-                _to_own(mailbox_for(team, number, spare), own_squares)
-            n_empty, found[0], farthest = count_empty(update.sums), sole_farthest(squares), found
-            if n_empty > 1 or found[0] < 0 or weights.size:
+            n_empty, farthest = count_empty(update.sums), found
+            alone = n_empty == 1 and weights.size == 0
+            found[0] = _sole_farthest(rows, exact, bounds, squares) if alone else -1
+            if found[0] < 0:
+                for number in range(size_of(team) - 1, -1, -1):
+                    own_squares = Seat(team, number), matrix, exact, slots, strategy.block, squares
+                    _to_own(mailbox_for(team, number, spare), own_squares)
                 return n_empty, _NO_REPORT
             release(arena, marked)
 

@@ -60,13 +60,15 @@ def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -
     ordinary = extreme = simd.splat(0.0, LANES)
     for column in range(0, d, LANES):
         total = simd.splat(0.0, LANES)
-        lowest = low = total + np.inf
-        highest = high = total - np.inf
+        least = second = simd.convert(total + np.inf, values.dtype.type)
+        most = next_most = 0 - least
         for row in range(0, n, stride):
-            x = _load(values, row, column)
-            total += x
-            low, lowest = simd.minimum(low, simd.maximum(x, lowest)), simd.minimum(x, lowest)
-            high, highest = simd.maximum(high, simd.minimum(x, highest)), simd.maximum(x, highest)
+            x = simd.load_first(values, row * d + column, d - column, LANES)
+            total += simd.convert(x, np.float64)
+            second, least = simd.minimum(second, simd.maximum(x, least)), simd.minimum(x, least)
+            next_most, most = simd.maximum(next_most, simd.minimum(x, most)), simd.maximum(x, most)
+        lowest, low = simd.convert(least, np.float64), simd.convert(second, np.float64)
+        highest, high = simd.convert(most, np.float64), simd.convert(next_most, np.float64)
         if count < 4:
             low, high = lowest, highest
         mean = total / count

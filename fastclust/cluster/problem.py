@@ -144,7 +144,7 @@ class Problem:
 
     def run(self, start: Any, *, max_iter: int | None = None, tol: float | None = None) -> Run:
         """One Lloyd run from a (clusters, columns) start, on all threads."""
-        starts = check_starts(start, self.n_columns, self.metric, self.dtype)
+        starts = check_starts(start, self.n_columns, self.metric, self.dtype).copy()
         k = rules.check_clusters(starts.shape[1], self.n_rows)
         rows, shape, grid, variance = self.packed
         crew = Crew(rows, grid, k, plan.for_fit(shape, k, 1, self.n_threads))

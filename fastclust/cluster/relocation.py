@@ -2,31 +2,40 @@
 
 import numpy as np
 
-from fastclust._runtime.jit import inline, kernel, shared
-from fastclust.cluster.matrix import NO_WEIGHTS, squared_norm
+from fastclust._runtime import simd
+from fastclust._runtime.jit import inline, kernel
+from fastclust.cluster.bounds import Bounds
+from fastclust.cluster.matrix import NO_WEIGHTS, distance_in_parts, squared_norm
 from fastclust.cluster.moving import move_center
 from fastclust.cluster.recount import summed
 from fastclust.cluster.screens import Centers
 from fastclust.cluster.state import Rows, Update
 from fastclust.cluster.sums import collect, mass_of, move_rows, rows_in
 
+_SAFELY_UNDER = 1 - 2.0**-20
+
 
 def farthest_of(squares: np.ndarray, count: int, weights: np.ndarray = NO_WEIGHTS) -> np.ndarray:
     """The rows for `count` empty clusters, in the order that scikit-learn hands them out."""
     if weights.size:
         squares[weights == 0] = 0
-    if count == 1 and (row := sole_farthest(squares)) >= 0:
-        return np.array([row])
     return squares.argpartition(-min(count, squares.size))[: -count - 1 : -1].copy()
 
 
-@shared
-def sole_farthest(squares: np.ndarray) -> int:
-    """The row with the largest square, or -1 if several tie."""
-    farthest, most = -1, -1.0
+@kernel
+def sole_farthest(rows: Rows, exact: np.ndarray, bounds: Bounds, squares: np.ndarray) -> int:
+    """The row farthest from its own centre, or -1 if several tie.
+
+    Only rows whose upper bounds make them rivals are measured. The winner gets its square.
+    """
+    unit = rows.screen.frame.scale / rows.matrix.scale * _SAFELY_UNDER
+    farthest, most, reach = -1, -1.0, 0.0
     for row in range(squares.size):
-        if squares[row] >= most:
-            farthest, most = row if squares[row] > most else -1, squares[row]
+        if bounds.upper[row] >= reach:
+            square = simd.total(distance_in_parts(rows.matrix, row, exact, bounds.slots[row]))
+            if square >= most:
+                farthest, most, squares[row] = row if square > most else -1, square, square
+                reach = np.sqrt(square) * unit
     return farthest
 
 

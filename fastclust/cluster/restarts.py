@@ -69,7 +69,7 @@ def run_restarts(
     with progress_bar(count, "restarts", progress) as bar:
         for first in range(0, count, size):
             part, began = slice(first, first + size), time.perf_counter()
-            starts = init if isinstance(init, str) else init[part]
+            starts = init if isinstance(init, str) else init[part].copy()
             span = problem.run_span(k, starts, seed, range(count)[part], bar.update)
             seconds += time.perf_counter() - began
             inertia[part], n_iter[part] = problem.true_inertia(span.inertia), span.n_iter
