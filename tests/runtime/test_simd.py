@@ -157,7 +157,7 @@ def test_rows_are_found_in_tiles_up_to_the_last():
 
 @kernel
 def _weigh_pairs(table, queue, weights, out):
-    pairs = simd.spread_pairs(table, simd.load_each(queue, 0, 2), 1)
+    pairs = simd.spread_runs(table, simd.load_each(queue, 0, 2), 1, 2)
     simd.store(out, 0, simd.add_pairs(pairs * simd.load(weights, 0)))
 
 
@@ -166,6 +166,17 @@ def test_pairs_take_turns_across_the_lanes():
     out = np.empty((2, WIDTH), np.int32)
     _weigh_pairs(table, np.int32([4, 1]), weights, out)
     assert out.tolist() == np.tile(table[[4, 1], 1:] @ weights.T, 2).tolist()
+
+
+@kernel
+def _spread_fours(table, queue, out):
+    simd.store(out, 0, simd.spread_runs(table, simd.load_each(queue, 0, 2), 1, 4))
+
+
+def test_fours_take_turns_across_the_lanes():
+    table, out = rng.integers(-99, 99, (5, 5), np.int32), np.empty((2, WIDTH), np.int32)
+    _spread_fours(table, np.int32([4, 1]), out)
+    assert out.tolist() == np.tile(table[[4, 1], 1:], WIDTH // 4).tolist()
 
 
 EIGHT = 8 * WIDTH

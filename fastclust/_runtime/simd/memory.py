@@ -236,16 +236,20 @@ def spread_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
 
 
 @operation
-def spread_pairs(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
-    """Like `spread_rows`, for two neighbouring int32, which then take turns across the lanes."""
+def spread_runs(_typing: Any, array: Any, rows: Any, column: Any, run: Any) -> Any:
+    """Like `spread_rows`, for a `run` of neighbouring int32, which take turns across the lanes."""
+    if (length := lane_count(run)) is None:
+        return None
     result = Vector(array.dtype, len(rows) * WIDTH)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         memory, parts = Memory(context, builder, signature, args), []
+        pairs = ir.VectorType(I64, length // 2)  # AVX2 repeats these straight from memory.
         for index in memory.in_rows():
-            pointer = builder.bitcast(memory.address(index, I64(2)), I64.as_pointer())
-            pair = builder.load(pointer, align=memory.alignment)
-            parts.append(builder.bitcast(broadcast(builder, pair, WIDTH // 2), result.part_type()))
+            pointer = builder.bitcast(memory.address(index, I64(length)), pairs.as_pointer())
+            loaded = builder.load(pointer, align=memory.alignment)
+            repeated = shuffle(builder, loaded, None, [*range(pairs.count)] * (WIDTH // length))
+            parts.append(builder.bitcast(repeated, result.part_type()))
         return join(builder, parts)
 
-    return result(array, rows, column), lower
+    return result(array, rows, column, run), lower

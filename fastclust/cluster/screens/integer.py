@@ -34,6 +34,7 @@ _NORM = 32700
 _PRODUCT = -2 / _NORM**2
 _ERRORS = product_errors(5)
 _LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
+_SHORT_WORDS = 16  # in a row, for which summing four lanes costs more than it saves
 
 
 class Integer(NamedTuple):
@@ -144,10 +145,12 @@ def pack(screen: Integer, matrix: Dense, rows: Any, buffer: Any) -> float:
 
 
 @inline
-def _is_folded(screen: Integer, centers: Centers, panel: int) -> bool:
-    """A half-empty panel gives each centre two lanes, for two words at a time."""
-    half_empty = centers.exact.shape[0] - panel * WIDTH <= WIDTH // 2
-    return not ROOM_FOR_TWO and screen.points.ndim == 2 and half_empty
+def _lanes_each(screen: Integer, centers: Centers, panel: int) -> int:
+    """A panel with few centres gives each two or four lanes, for as many words at a time."""
+    count = centers.exact.shape[0] - panel * WIDTH
+    if ROOM_FOR_TWO or screen.points.ndim != 2 or count > WIDTH // 2:
+        return 1
+    return 4 if count <= WIDTH // 4 and screen.points.shape[1] > _SHORT_WORDS else 2
 
 
 def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
@@ -155,13 +158,14 @@ def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> N
     batch, last = (slot * centers.exact.shape[1], 1), buffer.size - room_for(screen.frame.n_columns)
     sizes, norms = _quantize(centers.exact, batch, frame, words, last, buffer)
     centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
-    if not _is_folded(screen, centers, slot // WIDTH):
+    run, n_words = _lanes_each(screen, centers, slot // WIDTH), centers.panels.shape[1]
+    if run == 1:
         lay_across(buffer, last, centers.panels, slot)
         return
-    first = slot // WIDTH * centers.panels.shape[1] * WIDTH + slot % WIDTH * 2
-    for t in range(0, centers.panels.shape[1], 2):
-        pair = simd.load_first(buffer, last + t, centers.panels.shape[1] - t, 2)
-        simd.store(centers.panels, first + t // 2 * WIDTH, pair)
+    at = slot // WIDTH * n_words * WIDTH + slot % WIDTH * run
+    for t in range(0, n_words, run):
+        simd.store_first(centers.panels, at, run, simd.load_first(buffer, last + t, n_words - t, 4))
+        at += WIDTH
 
 
 @inline
@@ -180,11 +184,16 @@ def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any
 
 def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
     n_words = screen.points.shape[1]
-    dots = simd.splat(np.int32(0), STACK)
-    if _is_folded(screen, centers, panel):
+    dots, run = simd.splat(np.int32(0), STACK), _lanes_each(screen, centers, panel)
+    if run == 4:
+        for t in range((n_words + 3) // 4):
+            center = _words(centers, (panel * n_words + t) * WIDTH)
+            dots = simd.pair_dot(center, simd.spread_runs(screen.points, rows, 4 * t, 4), dots)
+        dots = simd.add_pairs(simd.add_pairs(dots))
+    elif run == 2:
         for t in range((n_words + 1) // 2):
             center = _words(centers, (panel * n_words + t) * WIDTH)
-            dots = simd.pair_dot(center, simd.spread_pairs(screen.points, rows, 2 * t), dots)
+            dots = simd.pair_dot(center, simd.spread_runs(screen.points, rows, 2 * t, 2), dots)
         dots = simd.add_pairs(dots)
     else:
         for t in range(n_words):
