@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.arena import HEAP, Arena, empty
+from fastclust._runtime.arena import HEAP, Arena, aligned, empty
 from fastclust._runtime.jit import inline, is_kind, kernel, shared
 from fastclust._runtime.launch import one_stage, run_team
 from fastclust._runtime.simd import WIDTH
@@ -184,23 +184,27 @@ def _pack_dense(
 def _pack_and_survey_sparse(
     screen: Screen, matrix: Sparse, columns: np.ndarray, buffer: Any
 ) -> float:
-    """Fill `columns` as a `Survey` begins, and count their values. Returns the variance."""
+    """Returns the variance.
+
+    A column's record, in one cache line, is its peak, its smallest negated, its mean and its count.
+    """
     pack(screen, matrix, (0, matrix.n_rows), buffer)
-    peaks, smallest, means, counts = columns[0], columns[1], columns[2], columns[3]
-    share = 1 / matrix.n_rows
+    share, lanes = 1 / matrix.n_rows, simd.lane_numbers(4)
     for at in range(matrix.values.size):
-        column, value = np.uint64(matrix.columns[at]), np.float64(matrix.values[at])
-        peaks[column] = max(peaks[column], abs(value))
-        smallest[column] = min(smallest[column], abs(value) if value else np.inf)
-        means[column] += value * share
-        counts[column] += 1
+        start, value = 4 * np.int64(matrix.columns[at]), np.float64(matrix.values[at])
+        size, record = simd.splat(abs(value), 4), simd.load(columns, start, 4)
+        extremes = simd.maximum(simd.select(lanes == 0, size, 0 - size), record)
+        sums = record + simd.select(lanes == 2, simd.splat(value * share, 4), 1)
+        simd.store(columns, start, simd.select(lanes < 2, extremes if value else record, sums))
     squares = 0.0
     for at in range(matrix.values.size):
-        gap = (matrix.values[at] - means[np.uint64(matrix.columns[at])]) * matrix.scale
+        gap = (
+            matrix.values[at] - simd.load(columns, 4 * np.int64(matrix.columns[at]) + 2, 1)[0]
+        ) * matrix.scale
         squares += gap * gap
     for at in range(matrix.n_columns):
-        gap = means[at] * matrix.scale
-        squares += (matrix.n_rows - counts[at]) * gap * gap
+        gap = columns[at, 2] * matrix.scale
+        squares += (matrix.n_rows - columns[at, 3]) * gap * gap
     return squares / matrix.n_rows / matrix.n_columns
 
 
@@ -208,7 +212,8 @@ def _pack_sparse(matrix: Sparse) -> tuple[Matrix, Screen, Survey]:
     matrix = matrix._replace(scale=exact_scale(matrix.peak))
     _, offset, scale = try_frame(matrix, Scattered, None, TYPICAL, HEAP)
     screen = new_screen(Scattered, matrix, offset, scale, matrix.n_rows, HEAP)
-    columns = np.zeros((4, matrix.n_columns))
-    columns[1] = np.inf
+    columns = aligned((matrix.n_columns, 4), np.float64)
+    columns[:, 1] = -np.inf
     variance = _pack_and_survey_sparse(screen, matrix, columns, np.empty(0, np.float32))
-    return matrix, screen, Survey(columns[0], columns[1], columns[2], variance)
+    peaks, smallest, mean = columns[:, 0].copy(), -columns[:, 1], columns[:, 2].copy()
+    return matrix, screen, Survey(peaks, smallest, mean, variance)
