@@ -25,6 +25,7 @@ from fastclust.cluster.matrix import Dense
 from fastclust.cluster.packing import conclude, new_chunks, pack_and_survey, packer_count, suits
 from fastclust.cluster.problem import inertia_exponent
 from fastclust.cluster.relocation import fill_empty, sole_farthest
+from fastclust.cluster.rules import threshold_for
 from fastclust.cluster.sampling import new_urn
 from fastclust.cluster.screens import TYPICAL, Direct, InPlace, Integer, new_buffer, new_screen
 from fastclust.cluster.seeding import new_trials, seed_at_random, seed_greedily
@@ -151,7 +152,8 @@ def _driver(kind: Any) -> Callable[..., Any]:
         grid = grid_for(survey, n, single, lightest, arena)
         state = new_state(rows, grid, k, strategy, labels, arena)
         orders = group_orders(centers, strategy, screen.frame.scale, arena)
-        batch = Batch(centers, orders, inertia, n_iter, max_iter, tol * survey.variance, False)
+        threshold = threshold_for(tol, survey.variance, matrix.scale, spherical)
+        batch = Batch(centers, orders, inertia, n_iter, max_iter, threshold, False)
 
         (placed, bounds, update, best), stop = state, False
         exact, slots, found = placed.exact, bounds.slots, empty((1,), np.int64, arena)

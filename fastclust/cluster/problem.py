@@ -38,6 +38,9 @@ class Packed(NamedTuple):
     grid: np.ndarray
     variance: float
 
+    def threshold(self, tol: float) -> float:
+        return rules.threshold_for(tol, self.variance, self.rows.matrix.scale, self.rows.spherical)
+
 
 @inline
 def inertia_exponent(scale: float, weight_exponent: int, spherical: bool) -> int:
@@ -146,9 +149,9 @@ class Problem:
         """One Lloyd run from a (clusters, columns) start, on all threads."""
         starts = check_starts(start, self.n_columns, self.metric, self.dtype).copy()
         k = rules.check_clusters(starts.shape[1], self.n_rows)
-        rows, shape, grid, variance = self.packed
+        rows, shape, grid, _ = self.packed
         crew = Crew(rows, grid, k, plan.for_fit(shape, k, 1, self.n_threads))
-        threshold = variance * (self.tol if tol is None else tol)
+        threshold = self.packed.threshold(self.tol if tol is None else tol)
         batch = crew.run(starts, self.max_iter if max_iter is None else max_iter, threshold)
         inertia = float(self.true_inertia(batch.inertia[0]))
         return Run(starts[0], crew.best.labels, inertia, int(batch.n_iter[0]), crew.n_found)
@@ -173,7 +176,7 @@ class Problem:
     def _run_span(
         self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]
     ) -> Span:
-        (rows, shape, grid, variance), count = self.packed, len(restarts)
+        (rows, shape, grid, _), count = self.packed, len(restarts)
         strategy = plan.for_fit(shape, k, count, self.n_threads)
         crews = [Crew(rows, grid, k, strategy, many=count > 1) for _ in range(strategy.n_teams)]
         named = isinstance(init, str)
@@ -188,7 +191,7 @@ class Problem:
             crew, part = crews[number], slice(start, stop)
             if named:
                 centers[part] = self.take(crew.seed(init, seed, restarts[part]))
-            batch = crew.run(centers[part], self.max_iter, self.tol * variance)
+            batch = crew.run(centers[part], self.max_iter, self.packed.threshold(self.tol))
             inertia[part], n_iter[part], ran_by[part] = batch.inertia, batch.n_iter, number
             advance(stop - start)
 

@@ -16,6 +16,7 @@ MAX_CLUSTERS = 2**24
 MAX_RESTARTS = 10**8
 #: The most candidates that k-means++ weighs for one centre: one vector on any target.
 MAX_TRIALS = 8
+_UNIT_ROUNDING = 2.0**-46
 _REALS = float, numbers.Real  # The first is quicker to ask.
 
 
@@ -68,11 +69,20 @@ def draw_seed(random_state: RandomState) -> int:
 
 
 @inline
+def threshold_for(tol: float, variance: float, scale: float, spherical: bool) -> float:
+    """`tol` times the columns' mean variance, in the matrix's `scale`.
+
+    Bringing centres to unit length rounds them, which could pass rows of one direction round for
+    ever. So moves of that size never count.
+    """
+    return max(tol * variance, (_UNIT_ROUNDING * scale * spherical) ** 2)
+
+
+@inline
 def finished(iteration: int, max_iter: int, shift: float, threshold: float) -> bool:
     """Whether to stop after `iteration` updates, the last of which moved the centres by `shift`.
 
-    `shift` is the summed squared movement, and `threshold` is ``tol`` times the mean variance of
-    the columns. Unchanged labels move nothing, so they stop a run too.
+    `shift` is the summed squared movement. Unchanged labels move nothing, so they stop a run too.
     """
     return iteration >= max_iter or (iteration > 0 and shift <= threshold)
 

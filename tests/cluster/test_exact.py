@@ -228,3 +228,15 @@ def test_distances_and_runners_up(seed):
     np.testing.assert_array_equal(labels, squares.argmin(axis=1))
     np.testing.assert_allclose(first, squares.min(axis=1), rtol=1e-12)
     np.testing.assert_allclose(second, np.sort(squares)[:, 1], rtol=0.05, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:Number of distinct")
+@pytest.mark.parametrize("n_directions", [1, 3])
+def test_rows_of_one_direction_do_not_go_round_for_ever(n_directions):
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(n_directions, 9)).repeat(40, axis=0)
+        X *= rng.uniform(0.1, 10, (len(X), 1))
+        result = fc.kmeans(X, n_directions + 2, metric="cosine", tol=0, random_state=0)
+        assert result.n_iter < 5
+        assert result.inertia < 1e-25

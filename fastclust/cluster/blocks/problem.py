@@ -67,10 +67,8 @@ class BlockProblem:
         exponent = weight_exponent(summary.heaviest) if weighted else 0
         lightest = scale_weights(np.array([summary.lightest]), exponent).item()
         grid = grid_for(summary.survey, self.n_rows, self.dtype.itemsize == 4, lightest)
-        self._terms, self._threshold = (
-            Terms(summary.scale, exponent, grid),
-            self.tol * summary.survey.variance,
-        )
+        self._terms, variance = Terms(summary.scale, exponent, grid), summary.survey.variance
+        self._threshold = rules.threshold_for(self.tol, variance, summary.scale, metric == "cosine")
 
     def true_inertia(self, scaled: Any) -> Any:
         return true_inertia(scaled, self._terms.scale, self._terms.weight_exponent, self.metric)
