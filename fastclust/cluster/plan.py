@@ -36,6 +36,7 @@ _CYCLES_PER_LABELLER = 150_000
 _CACHED_WORDS = 2**20
 _STRAGGLING = 0.25  # of a restart, since some take more iterations than others
 _WORTH_GROUPING = 30_000  # cycles in a sweep
+_WORTH_PAIRING = 18_000  # likewise, for a lone run: two threads meet more cheaply than many
 
 
 class Shape(NamedTuple):
@@ -125,15 +126,18 @@ def for_fit(
     """With `at_once`, each team is to run its share of the restarts in one compiled call."""
     n, words, cycles = shape.n_rows, shape.words, shape.sweep_cycles(n_clusters)
     n_bytes = shape.n_values * shape.itemsize
+    center_values = n_clusters * shape.n_columns
+    paired = n_init == 1 and n_threads > 1 and n >= 128 and cycles > _WORTH_PAIRING + center_values
 
     n_threads = max(1, min(n_threads, int(cycles * n_init / _CYCLES_PER_THREAD)))
     team_size = max(1, int(min(n_threads, cycles / _CYCLES_PER_THREAD, n / 64)))
     if n * (words + 4) < _CACHED_WORDS:  # More rows are best read by all threads for one restart.
-        center_values, threads = n_clusters * shape.n_columns, (n_threads, team_size)
+        threads = n_threads, team_size
         n_teams, team_size = _quickest_teams(cycles, center_values, n_init, threads, at_once)
     else:
         n_teams = min(n_init, n_threads // team_size)
-    recounted = shape.kind is Scattered and n_clusters * shape.n_columns > shape.n_values
+    team_size = max(team_size, 2 * paired)
+    recounted = shape.kind is Scattered and center_values > shape.n_values
     deferred = not recounted and _should_defer(shape, n_clusters, team_size)
 
     # More groups prune more, but each costs upkeep, and memory that scikit-learn does not use.
@@ -158,7 +162,7 @@ def for_fit(
     )
     # Teams take turns at the GIL between batches.
     worth = _BATCH_CYCLES * max(n_teams / 2, 1) / cycles
-    batch = min(worth, _BATCH_VALUES / (n_clusters * shape.n_columns), share)
+    batch = min(worth, _BATCH_VALUES / center_values, share)
     # Sorting costs more than it saves if clusters have few rows and many columns.
     ordered = shape.kind is not Scattered and (n >= 24 * n_clusters or shape.n_columns < 16)
     sizes = n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1)
