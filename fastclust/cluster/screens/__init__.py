@@ -106,7 +106,7 @@ measure_two = by_kind(
 from_row = by_kind(
     dict.fromkeys(_MODULES, lambda screen, _matrix, _row: screen)
     | {InPlace: lambda screen, _matrix, row: InPlace(screen.points[row:], screen.frame)}
-    | {Scattered: scattered.from_row}
+    | {Scattered: scattered.from_row, TiledInteger: tiled.from_row}
 )
 
 

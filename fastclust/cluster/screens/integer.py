@@ -42,6 +42,7 @@ class Integer(NamedTuple):
     sizes: np.ndarray  # each row's norm, which is _NORM of its steps
     norms: np.ndarray  # the squared norm of each rounded row
     frame: Frame
+    upcoming: np.ndarray  # when labelling, the rows of the next block
 
 
 @inline
@@ -86,7 +87,9 @@ def new(
     frame = new_frame(matrix, offset, scale, errors(d), arena)
     sizes = zeros((capacity + WIDTH,), np.float32, arena)
     norms = zeros((capacity + WIDTH,), np.float32, arena)
-    return Integer(empty((capacity + 1, (d + 1) // 2), np.int32, arena), sizes, norms, frame)
+    return Integer(
+        empty((capacity + 1, (d + 1) // 2), np.int32, arena), sizes, norms, frame, matrix.values
+    )
 
 
 @inline
@@ -226,13 +229,26 @@ def _squares_across(factors: Any, norms: Any, centers: Centers, slot: int, dots:
     return simd.fma(products, factors, norms + in_lanes(centers.norms, slot))
 
 
+@inline
+def _fetches(screen: Integer, row: int, centers: Centers, slot: int) -> tuple[int, int]:
+    """Where to fetch from in the next block, and the step for each word.
+
+    Spread evenly over the products, the reading is hidden behind them.
+    """
+    n_words, n_calls = centers.panels.shape[1], (centers.exact.shape[0] + 3) >> 2
+    step = int(2 * ACROSS / n_calls) + 1
+    return row * screen.frame.n_columns + (slot >> 2) * n_words * step, step
+
+
 def measure_across(
     screen: Integer, row: int, columns: Columns, centers: Centers, slot: int
 ) -> tuple[Any, ...]:
     n_words = centers.panels.shape[1]
     at = (slot // WIDTH * n_words) * WIDTH + slot % WIDTH
     a = b = c = d = simd.splat(np.int32(0), ACROSS)
+    ahead, step = _fetches(screen, row, centers, slot)
     for t in range(n_words):
+        simd.prefetch(screen.upcoming, ahead + t * step)
         x, here = across(columns, t), at + t * WIDTH
         a, b = _add_dots(x, centers, here, a), _add_dots(x, centers, here + 1, b)
         c, d = _add_dots(x, centers, here + 2, c), _add_dots(x, centers, here + 3, d)

@@ -63,6 +63,7 @@ def new_integer(
         empty((n,), np.float32, arena),
         empty((n,), np.float32, arena),
         new_frame(matrix, offset, scale, integer.errors(d), arena),
+        matrix.values,
     )
 
 
@@ -90,6 +91,11 @@ def _lay_tile(matrix: Dense, frame: Frame, span: Any, out: Any, to: int) -> Any:
         parts = simd.fma(columns, columns, parts)
     squares = simd.fold(parts)
     return clip_stored(out, to, d * WIDTH) if simd.any_set(squares > MOST) else squares
+
+
+def from_row(screen: TiledInteger, matrix: Dense, row: int) -> TiledInteger:
+    points, sizes, norms, frame, _ = screen
+    return TiledInteger(points, sizes, norms, frame, matrix.values[row + sizes.size :])
 
 
 def line_up(screen: TiledDirect | TiledInteger, queued: Any, _buffer: Any) -> Columns:
