@@ -22,7 +22,7 @@ from fastclust.cluster.framing import try_frame
 from fastclust.cluster.grouping import group_orders
 from fastclust.cluster.lloyd import lloyd
 from fastclust.cluster.matrix import Dense
-from fastclust.cluster.packing import conclude, new_chunks, pack_and_survey, packer_count, suits
+from fastclust.cluster.packing import conclude, new_chunks, pack_and_survey, suits
 from fastclust.cluster.problem import inertia_exponent
 from fastclust.cluster.relocation import fill_empty, sole_farthest
 from fastclust.cluster.rules import threshold_for
@@ -59,7 +59,7 @@ _fill_empty, _sole_farthest = linked(fill_empty, boolean), linked(sole_farthest,
 @inline
 def _pack_all(team: np.ndarray, screen: Any, matrix: Dense, work: Any, arena: Arena) -> None:
     (grain, chunks), marked = work, mark(arena)
-    for number in range(packer_count(chunks, size_of(team)) - 1, -1, -1):
+    for number in range(min(size_of(team), len(chunks)) - 1, -1, -1):
         own = Seat(team, number), screen, matrix, grain, chunks, new_buffer(screen, arena)
         _pack(mailbox_for(team, number, arena), own)
     release(arena, marked)

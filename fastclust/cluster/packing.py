@@ -26,6 +26,7 @@ from fastclust.cluster.screens import (
 )
 
 _CACHED_VALUES = 4096
+_CHUNK_VALUES, _VALUES_PER_THREAD = 2**14, 2**17
 _LEAST_ROWS = 32  # surveyed together, which must be whole tiles
 _UNDERFLOWED = 2.0**-900  # A smaller sum of squares may have lost digits.
 _OUTLIER = 2.0**14  # times the usual size: as a centre, it would widen every margin in place
@@ -115,13 +116,9 @@ def _conclude(
 def new_chunks(screen: Screen, matrix: Dense, arena: Arena) -> tuple[int, np.ndarray]:
     """The grain and the chunks for `pack_and_survey`."""
     n = matrix.n_rows
-    grain = WIDTH * -(-max(max(n // 64, 2**16 // matrix.n_columns), 64) // WIDTH)
+    n_chunks = min(min(n // 64, n * matrix.n_columns // _CHUNK_VALUES), 64) & -2
+    grain = WIDTH * -(-n // (WIDTH * max(n_chunks, 1)))
     return grain, empty((-(-n // grain), 3, screen.frame.offset.size + WIDTH), np.float64, arena)
-
-
-@inline
-def packer_count(chunks: np.ndarray, n_threads: int) -> int:
-    return max(min(n_threads, len(chunks) // 2), 1)
 
 
 @inline
@@ -174,7 +171,7 @@ def _pack_dense(
 ) -> tuple[Dense, Survey, float]:
     matrix = matrix._replace(scale=scale)
     grain, chunks = new_chunks(screen, matrix, HEAP)
-    seats = new_seats(packer_count(chunks, n_threads))
+    seats = new_seats(min(min(n_threads, len(chunks)), matrix.values.size // _VALUES_PER_THREAD))
     calls = [(seat, screen, matrix, grain, chunks, new_buffer(screen)) for seat in seats]
     run_team(pack_and_survey, calls, 4 * matrix.values.size)
     return conclude(screen, matrix, chunks, HEAP)
