@@ -74,7 +74,8 @@ class Shape(NamedTuple):
         row_bytes = self.words * (self.itemsize if self.kind is InPlace else 4)
         rows = min(2048 if self.words <= 16 else 1024, max(_BLOCK_BYTES / row_bytes, 256))
         if n_threads > 1:
-            rows = min(rows, max(self.n_rows / (4 * n_threads), 64))
+            rows = min(rows, max(self.n_rows / (4 * n_threads), 96))
+            rows = -(-self.n_rows // (n_threads * math.ceil(self.n_rows / rows / n_threads)))
         return WIDTH * -(-min(int(rows), self.n_rows) // WIDTH)
 
 
