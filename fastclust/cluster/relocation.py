@@ -8,7 +8,7 @@ from fastclust.cluster.bounds import Bounds
 from fastclust.cluster.matrix import NO_WEIGHTS, distance_in_parts, squared_norm
 from fastclust.cluster.moving import move_center
 from fastclust.cluster.recount import summed
-from fastclust.cluster.screens import Centers
+from fastclust.cluster.screens import TRUSTED, Centers
 from fastclust.cluster.state import Rows, Update
 from fastclust.cluster.sums import collect, mass_of, move_rows, rows_in
 
@@ -35,7 +35,7 @@ def sole_farthest(rows: Rows, exact: np.ndarray, bounds: Bounds, squares: np.nda
             square = simd.total(distance_in_parts(rows.matrix, row, exact, bounds.slots[row]))
             if square >= most:
                 farthest, most, squares[row] = row if square > most else -1, square, square
-                reach = np.sqrt(square) * unit
+                reach = min(np.sqrt(square) * unit, TRUSTED)  # A larger bound may be capped.
     return farthest
 
 

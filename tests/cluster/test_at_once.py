@@ -104,3 +104,12 @@ def test_fits_on_several_threads_share_no_memory():
 
     with ThreadPoolExecutor(4) as pool:
         np.testing.assert_equal(list(pool.map(fit, range(200))), [*map(fit, range(20))] * 10)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("d", [3, 40])
+def test_an_empty_cluster_takes_the_farthest_of_rows_beyond_their_bounds(d, dtype):
+    X = np.random.default_rng(0).normal(size=(500, d)).astype(dtype)
+    X[101, 0], X[403, 1] = 1e30, 2e30
+    result = fc.kmeans(X, 2, init=X[[0, 0]], max_iter=1)
+    np.testing.assert_array_equal(result.centers[1], X[403])
