@@ -6,7 +6,7 @@ from fastclust._runtime.jit import inline
 from fastclust._runtime.launch import leading
 from fastclust._runtime.mailbox import run_stage
 from fastclust._runtime.team import cancelled
-from fastclust.cluster.rules import finished
+from fastclust.cluster.rules import after_filling, finished
 from fastclust.cluster.spread import inertia_left
 from fastclust.cluster.stages import (
     ADD,
@@ -71,7 +71,10 @@ def lloyd(
         shift = 0.0
         for slot in range(update.shifts.size):
             shift += update.shifts[slot]
-        last, stop = stop or finished(iteration, batch.max_iter, shift, batch.threshold), False
+        threshold = batch.threshold
+        if restart == resume.restart and iteration - 1 == resume.iteration > 0:
+            threshold = after_filling(threshold, rows.matrix.n_columns)
+        last, stop = stop or finished(iteration, batch.max_iter, shift, threshold), False
 
         if not run_stage(mailbox, (PLACE, int(last), 0)):
             return

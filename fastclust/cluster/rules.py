@@ -79,6 +79,16 @@ def threshold_for(tol: float, variance: float, scale: float, spherical: bool) ->
 
 
 @inline
+def after_filling(threshold: float, n_columns: int) -> float:
+    """The threshold for the update after one that filled empty clusters.
+
+    The rows that filled them have changed labels since, though no centre need move. With no
+    tolerance, scikit-learn goes on unless its means round alike twice, as in few columns they may.
+    """
+    return -1.0 if threshold == 0 and n_columns > 2 else threshold
+
+
+@inline
 def finished(iteration: int, max_iter: int, shift: float, threshold: float) -> bool:
     """Whether to stop after `iteration` updates, the last of which moved the centres by `shift`.
 

@@ -47,6 +47,16 @@ def test_empty_clusters_are_filled_as_in_scikit_learn(seed):
     assert_same_fit(fc.kmeans(X, 40, init=start), KMeans(40, init=start).fit(X))
 
 
+@pytest.mark.parametrize("tol", [0, 1e-4])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_row_that_stays_alone_in_the_cluster_it_filled_counts_as_a_change(seed, tol):
+    X = np.random.default_rng(seed).normal(size=(300, 80))
+    options = {"init": np.stack([X[0] + 100, X[1]]), "tol": tol}
+    ours = fc.kmeans(X, 2, **options)
+    assert np.bincount(ours.labels)[0] == 1
+    assert_same_fit(ours, KMeans(2, **options).fit(X))
+
+
 @pytest.mark.parametrize("d", [1, 3, 7, 13, 24])
 def test_ties_go_to_the_lowest_index(d):
     X = np.random.default_rng(d).integers(0, 40 if d == 1 else 5, (1500, d))

@@ -31,6 +31,14 @@ def test_a_streamed_file_gives_the_result_in_memory(rows, shared_sums, monkeypat
     assert (streamed.n_iter, streamed.inertia) == (whole.n_iter, pytest.approx(whole.inertia))
 
 
+def test_streaming_counts_the_iteration_after_an_empty_cluster_alike(rows):
+    X = np.random.default_rng(0).normal(size=(300, 80))
+    np.save(rows[1], X)
+    options = {"init": np.stack([X[0] + 100, X[1]]), "tol": 0}
+    streamed, whole = (fc.kmeans(v, 2, **options) for v in (np.load(rows[1], mmap_mode="r"), X))
+    assert streamed.n_iter == whole.n_iter == 3
+
+
 @pytest.mark.parametrize("mode", ["c", "r+"])
 def test_unsaved_changes_survive(rows, mode):
     mapped = np.load(rows[1], mmap_mode=mode)

@@ -102,7 +102,7 @@ class BlockProblem:
         update = Update(sums, np.empty(k), new_backlog(0, 1, HEAP), None)
         centers = Centers(new_exact(k, d, False), np.arange(k), *[np.empty(0)] * 4)
         centers.exact[:, :d] = start
-        n_iter, last, counts = 0, False, []
+        n_iter, last, n_empty, counts = 0, False, 0, []
         while True:
             sent = centers.exact[:, :d].copy()
             step = self.source.ask(Block.step, terms, run, sent, last, combine=_add)
@@ -110,15 +110,14 @@ class BlockProblem:
             if last:
                 break
             sums.limbs[0], sums.counts[0, :k], sums.changed[:] = step.sums, step.counts, True
-            stuck = False
-            if count_empty(sums):
+            threshold = rules.after_filling(self._threshold, d) if n_empty else self._threshold
+            stuck, n_empty = False, count_empty(sums)
+            if n_empty:
                 stuck = not self._fill_empty(centers, update)
             else:
                 move_centers(self._rows(np.empty((0, d)), np.empty(0)), centers.exact, update)
             n_iter += 1
-            last = stuck or rules.finished(
-                n_iter, self.max_iter, update.shifts.sum(), self._threshold
-            )
+            last = stuck or rules.finished(n_iter, self.max_iter, update.shifts.sum(), threshold)
         tally = (
             Tally(*np.sum(counts, axis=0).tolist())
             .lasting(time.perf_counter() - began)
