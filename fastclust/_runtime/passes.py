@@ -5,8 +5,9 @@ import functools
 import operator
 from typing import Any
 
-from numba.core import analysis, compiler, ir, typed_passes
+from numba.core import analysis, compiler, ir, typed_passes, types
 from numba.core.compiler_machinery import register_pass
+from numba.cpython.builtins import do_minmax
 
 from fastclust._runtime.arrays import ArrayLower
 
@@ -31,6 +32,14 @@ _UNUSED = frozenset(
 )
 
 
+def _comparison_of(function: Any, args: Any) -> Any:
+    """For `min` or `max` of numbers, of which numba would compile a function for each type."""
+    if not isinstance(function, types.Function) or len(args) < 2:
+        return None
+    numbers = all(isinstance(each, types.Integer | types.Float) for each in args)
+    return {min: operator.lt, max: operator.gt}.get(function.typing_key) if numbers else None
+
+
 class _Remembering:
     """A typing context that works out each kind of call once."""
 
@@ -41,6 +50,9 @@ class _Remembering:
         return getattr(self._context, name)
 
     def resolve_function_type(self, function: Any, args: Any, keywords: Any) -> Any:
+        if _comparison_of(function, args):
+            kinds = list(map(types.unliteral, args))
+            return self._context.unify_types(*kinds)(*kinds)
         key = function, tuple(args), tuple(dict(keywords).items())
         if key not in self._signatures:
             self._signatures[key] = self._context.resolve_function_type(function, args, keywords)
@@ -117,6 +129,15 @@ class _Lower(ArrayLower):
         kinds = self.fndesc.argtypes
         self.fnargs = self._own_convention.decode_arguments(self.builder, kinds, self.function)
         return self.fnargs
+
+    def lower_call(self, resty: Any, expr: Any) -> Any:
+        context, signature = self.context, self.fndesc.calltypes[expr]
+        comparison = _comparison_of(self.typeof(expr.func.name), signature.args)
+        if not comparison:
+            return super().lower_call(resty, expr)
+        operands = list(map(self._cast, expr.args, signature.args, strict=True))
+        result = do_minmax(context, self.builder, signature.args, operands, comparison)
+        return context.cast(self.builder, result, signature.return_type, resty)
 
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
         """Only a power has code of its own for a constant operand, so others look for none."""

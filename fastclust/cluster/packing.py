@@ -116,7 +116,7 @@ def _conclude(
 def new_chunks(screen: Screen, matrix: Dense, arena: Arena) -> tuple[int, np.ndarray]:
     """The grain and the chunks for `pack_and_survey`."""
     n = matrix.n_rows
-    n_chunks = min(min(n // 64, n * matrix.n_columns // _CHUNK_VALUES), 64) & -2
+    n_chunks = min(n // 64, n * matrix.n_columns // _CHUNK_VALUES, 64) & -2
     grain = WIDTH * -(-n // (WIDTH * max(n_chunks, 1)))
     return grain, empty((-(-n // grain), 3, screen.frame.offset.size + WIDTH), np.float64, arena)
 
@@ -171,7 +171,7 @@ def _pack_dense(
 ) -> tuple[Dense, Survey, float]:
     matrix = matrix._replace(scale=scale)
     grain, chunks = new_chunks(screen, matrix, HEAP)
-    seats = new_seats(min(min(n_threads, len(chunks)), matrix.values.size // _VALUES_PER_THREAD))
+    seats = new_seats(min(n_threads, len(chunks), matrix.values.size // _VALUES_PER_THREAD))
     calls = [(seat, screen, matrix, grain, chunks, new_buffer(screen)) for seat in seats]
     run_team(pack_and_survey, calls, 4 * matrix.values.size)
     return conclude(screen, matrix, chunks, HEAP)
@@ -195,9 +195,8 @@ def _pack_and_survey_sparse(
         simd.store(columns, start, simd.select(lanes < 2, extremes if value else record, sums))
     squares = 0.0
     for at in range(matrix.values.size):
-        gap = (
-            matrix.values[at] - simd.load(columns, 4 * np.int64(matrix.columns[at]) + 2, 1)[0]
-        ) * matrix.scale
+        mean = simd.load(columns, 4 * np.int64(matrix.columns[at]) + 2, 1)[0]
+        gap = (matrix.values[at] - mean) * matrix.scale
         squares += gap * gap
     for at in range(matrix.n_columns):
         gap = columns[at, 2] * matrix.scale

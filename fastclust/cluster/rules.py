@@ -75,7 +75,8 @@ def threshold_for(tol: float, variance: float, scale: float, spherical: bool) ->
     Bringing centres to unit length rounds them, which could pass rows of one direction round for
     ever. So moves of that size never count.
     """
-    return max(tol * variance, (_UNIT_ROUNDING * scale * spherical) ** 2)
+    rounding = _UNIT_ROUNDING * scale * spherical
+    return max(tol * variance, rounding * rounding)
 
 
 @inline

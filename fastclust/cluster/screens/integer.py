@@ -87,9 +87,8 @@ def new(
     frame = new_frame(matrix, offset, scale, errors(d), arena)
     sizes = zeros((capacity + WIDTH,), np.float32, arena)
     norms = zeros((capacity + WIDTH,), np.float32, arena)
-    return Integer(
-        empty((capacity + 1, (d + 1) // 2), np.int32, arena), sizes, norms, frame, matrix.values
-    )
+    points = empty((capacity + 1, (d + 1) // 2), np.int32, arena)
+    return Integer(points, sizes, norms, frame, matrix.values)
 
 
 @inline
