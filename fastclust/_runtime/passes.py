@@ -5,7 +5,7 @@ import functools
 import operator
 from typing import Any
 
-from numba.core import analysis, compiler, ir, typed_passes, types
+from numba.core import analysis, compiler, ir, ir_utils, ssa, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import register_pass
 from numba.cpython.builtins import do_minmax
 
@@ -74,6 +74,28 @@ class _Typing(typed_passes.NopythonTypeInference):
             context, state.targetctx, state.func_ir, state.args, state.return_type
         )
         return True
+
+
+def _rewrite(state: Any, func_ir: Any) -> bool:
+    """numba would also work out again where each variable dies, which only generators need."""
+    state.func_ir, func_ir._definitions = func_ir, ir_utils.build_definitions(func_ir.blocks)
+    return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _IntoSSA(untyped_passes.ReconstructSSA):
+    _name = "fastclust_ssa"
+
+    def run_pass(self, state: Any) -> bool:
+        return _rewrite(state, ssa.reconstruct_ssa(state.func_ir))
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _OutOfSSA(typed_passes.PreLowerStripPhis):
+    _name = "fastclust_strip_phis"
+
+    def run_pass(self, state: Any) -> bool:
+        return _rewrite(state, self._strip_phi_nodes(state.func_ir))
 
 
 class _WholeArguments:
@@ -167,7 +189,12 @@ def _run_pass(pipeline: Any, _index: int, step: Any, state: Any) -> None:
 
 class Compiler(compiler.Compiler):
     def define_pipelines(self) -> Any:
-        ours = {typed_passes.NopythonTypeInference: _Typing, typed_passes.NativeLowering: _Lowering}
+        ours = {
+            untyped_passes.ReconstructSSA: _IntoSSA,
+            typed_passes.NopythonTypeInference: _Typing,
+            typed_passes.PreLowerStripPhis: _OutOfSSA,
+            typed_passes.NativeLowering: _Lowering,
+        }
         (pipeline,) = super().define_pipelines()
         pipeline.passes = [
             (ours.get(step, step), description)
