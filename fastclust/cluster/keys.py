@@ -28,7 +28,9 @@ from fastclust.cluster.screens import (
     measure_across,
     measure_two,
 )
+from fastclust.cluster.screens.folding import all_folded
 from fastclust.cluster.screens.in_place import measure_pair
+from fastclust.cluster.screens.tiled import measure_eight
 
 NO_KEY = 0x7F800000  # infinity
 
@@ -53,12 +55,19 @@ def _keep_two(least: Any, second: Any, left: Any, right: Any) -> tuple[Any, Any]
     return simd.minimum(least, winner), second
 
 
+@inline
+def _panel_keys(screen: Screen, rows: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    """The keys of a group's first panel."""
+    squares = measure(screen, rows, centers, group[0] // WIDTH, buffer)
+    return _keys(squares, simd.lane_numbers() + group[0], group[2])
+
+
+@inline
 def _by_panels(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
     (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
     least = second = simd.splat(np.int32(NO_KEY), STACK)
     if (high - low - 1) // WIDTH % 2 == 0:  # An odd panel goes first, and may be the only one.
-        squares = measure(screen, rows, centers, low // WIDTH, buffer)
-        least = _keys(squares, simd.lane_numbers() + low, bits)
+        least = _panel_keys(screen, rows, centers, group, buffer)
         if high - low <= WIDTH:
             return simd.two_least(least, None)
         low += WIDTH
@@ -68,6 +77,20 @@ def _by_panels(screen: Screen, queued: Any, centers: Centers, group: Any, buffer
         least, second = _keep_two(
             least, second, _keys(left, slots, bits), _keys(right, slots + WIDTH, bits)
         )
+    return simd.two_least(least, second)
+
+
+def _by_folds(screen: Integer, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    """A folded panel needs the registers for itself."""
+    if not all_folded(screen.points):
+        return _by_panels(screen, queued, centers, group, buffer)
+    (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
+    least = second = simd.splat(np.int32(NO_KEY), STACK)
+    for slot in range(low, high, WIDTH):
+        keys = _panel_keys(screen, rows, centers, (slot, high, bits), buffer)
+        if high - low <= WIDTH:
+            return simd.two_least(keys, None)
+        least, second = simd.minimum(least, keys), simd.minimum(second, simd.maximum(least, keys))
     return simd.two_least(least, second)
 
 
@@ -82,16 +105,33 @@ def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffe
     return least, second
 
 
+@inline
+def _keep_of_four(keys: Any, squares: Any, slot: int, bits: int) -> tuple[Any, Any]:
+    """Each row's least and second least key, after its squares to four centres."""
+    a, b, c, d = squares
+    least, second = _keep_two(keys[0], keys[1], _keys(a, slot, bits), _keys(b, slot + 1, bits))
+    return _keep_two(least, second, _keys(c, slot + 2, bits), _keys(d, slot + 3, bits))
+
+
+@inline
 def _across(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
     """Each row has a lane: in tiles, or where the registers cannot hold a vector for each."""
     (low, high, bits), row = group, simd.load_each(queued[0], queued[1], 1)[0]
     columns = line_up(screen, queued, buffer)
-    least = second = simd.splat(np.int32(NO_KEY), ACROSS)
+    keys = simd.splat(np.int32(NO_KEY), ACROSS), simd.splat(np.int32(NO_KEY), ACROSS)
     for slot in range(low, high, 4):
-        a, b, c, d = measure_across(screen, row, columns, centers, slot)
-        least, second = _keep_two(least, second, _keys(a, slot, bits), _keys(b, slot + 1, bits))
-        least, second = _keep_two(least, second, _keys(c, slot + 2, bits), _keys(d, slot + 3, bits))
-    return least, second
+        keys = _keep_of_four(keys, measure_across(screen, row, columns, centers, slot), slot, bits)
+    return keys
+
+
+def _by_eights(screen: TiledInteger, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    (low, high, bits), row = group, simd.load_each(queued[0], queued[1], 1)[0]
+    columns, rest = line_up(screen, queued, buffer), (high + 3) & -8
+    keys = _across(screen, queued, centers, (rest, high, bits), buffer)
+    for slot in range(low, rest, 8):
+        left, right = measure_eight(screen, row, columns, centers, slot)
+        keys = _keep_of_four(_keep_of_four(keys, left, slot, bits), right, slot + 4, bits)
+    return keys
 
 
 #: ``two_nearest(screen, (queue, at), centers, (low, high, bits), buffer)``: the least and second
@@ -99,5 +139,6 @@ def _across(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: A
 two_nearest = by_kind(
     dict.fromkeys((Direct, Integer, Scattered), _by_panels)
     | {InPlace: _by_pairs, TiledDirect: _across, TiledInteger: _across}
+    | ({Integer: _by_folds, TiledInteger: _by_eights} if WIDTH == 16 else {})
     | ({} if ROOM_FOR_TWO else {Direct: _across})
 )

@@ -28,7 +28,7 @@ def test_float64_matches_scikit_learn(seed):
     assert_same_fit(ours, theirs)
 
 
-@pytest.mark.parametrize("d", [1, 5, 11, 31, 97, 98, 99, 100, 102, 104])
+@pytest.mark.parametrize("d", [1, 5, 11, 31, 33, 35, 97, 98, 99, 100, 102, 104])
 def test_every_filling_of_the_last_panel_and_the_last_tile(d):
     rng = np.random.default_rng(d)
     for k in range(2, 36):

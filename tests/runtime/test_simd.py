@@ -155,28 +155,20 @@ def test_rows_are_found_in_tiles_up_to_the_last():
         assert (out == table[rows, 2:3]).all()
 
 
-@kernel
-def _weigh_pairs(table, queue, weights, out):
-    pairs = simd.spread_runs(table, simd.load_each(queue, 0, 2), 1, 2)
-    simd.store(out, 0, simd.add_pairs(pairs * simd.load(weights, 0)))
+@pytest.mark.parametrize(("run", "parts"), [(1, 1), (2, 1), (2, 2), (4, 1), (4, 2), (4, 3)])
+def test_runs_take_turns_across_the_lanes_and_are_summed(run, parts):
+    lanes = parts * WIDTH
 
+    @kernel
+    def weigh(table, queue, weights, out):
+        runs = simd.spread_runs(table, simd.load_each(queue, 0, 2), 1, run, parts)
+        simd.store(out, 0, simd.total_of_runs(runs * simd.load(weights, 0, lanes), run, parts))
 
-def test_pairs_take_turns_across_the_lanes():
-    table, weights = (rng.integers(-99, 99, shape, np.int32) for shape in ((5, 3), (WIDTH // 2, 2)))
+    shapes = (5, run + 1), (lanes // run, run)
+    table, weights = (rng.integers(-99, 99, shape, np.int32) for shape in shapes)
     out = np.empty((2, WIDTH), np.int32)
-    _weigh_pairs(table, np.int32([4, 1]), weights, out)
-    assert out.tolist() == np.tile(table[[4, 1], 1:] @ weights.T, 2).tolist()
-
-
-@kernel
-def _spread_fours(table, queue, out):
-    simd.store(out, 0, simd.spread_runs(table, simd.load_each(queue, 0, 2), 1, 4))
-
-
-def test_fours_take_turns_across_the_lanes():
-    table, out = rng.integers(-99, 99, (5, 5), np.int32), np.empty((2, WIDTH), np.int32)
-    _spread_fours(table, np.int32([4, 1]), out)
-    assert out.tolist() == np.tile(table[[4, 1], 1:], WIDTH // 4).tolist()
+    weigh(table, np.int32([4, 1]), weights, out)
+    assert out[:, : len(weights)].tolist() == (table[[4, 1], 1:] @ weights.T).tolist()
 
 
 EIGHT = 8 * WIDTH

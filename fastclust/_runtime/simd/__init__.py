@@ -53,12 +53,12 @@ from fastclust._runtime.simd.memory import (
     store_where,
 )
 from fastclust._runtime.simd.reductions import (
-    add_pairs,
     fold,
     greatest,
     least,
     total,
     total_of_each,
+    total_of_runs,
     totals_of_each,
     two_least,
 )
@@ -69,7 +69,6 @@ __all__ = [
     "REGISTERS",
     "WIDTH",
     "absolute",
-    "add_pairs",
     "add_squared_gap",
     "add_to_bits",
     "any_set",
@@ -113,6 +112,7 @@ __all__ = [
     "store_where",
     "total",
     "total_of_each",
+    "total_of_runs",
     "totals_of_each",
     "transpose",
     "two_least",

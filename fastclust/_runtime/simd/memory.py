@@ -236,20 +236,24 @@ def spread_rows(_typing: Any, array: Any, rows: Any, column: Any) -> Any:
 
 
 @operation
-def spread_runs(_typing: Any, array: Any, rows: Any, column: Any, run: Any) -> Any:
-    """Like `spread_rows`, for a `run` of neighbouring int32, which take turns across the lanes."""
-    if (length := lane_count(run)) is None:
+def spread_runs(_typing: Any, array: Any, rows: Any, column: Any, run: Any, parts: Any) -> Any:
+    """Like `spread_rows`, for a `run` of neighbouring int32, which take turns across the lanes.
+
+    Each row fills so many `parts`.
+    """
+    if (length := lane_count(run)) is None or (n_parts := lane_count(parts)) is None:
         return None
-    result = Vector(array.dtype, len(rows) * WIDTH)
+    result = Vector(array.dtype, len(rows) * n_parts * WIDTH)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        memory, parts = Memory(context, builder, signature, args), []
-        pairs = ir.VectorType(I64, length // 2)  # AVX2 repeats these straight from memory.
+        memory, filled = Memory(context, builder, signature, args), []
+        # AVX2 repeats pairs straight from memory.
+        unit = ir.VectorType(I64, length // 2) if length > 1 else ir.VectorType(I32, 1)
         for index in memory.in_rows():
-            pointer = builder.bitcast(memory.address(index, I64(length)), pairs.as_pointer())
+            pointer = builder.bitcast(memory.address(index, I64(length)), unit.as_pointer())
             loaded = builder.load(pointer, align=memory.alignment)
-            repeated = shuffle(builder, loaded, None, [*range(pairs.count)] * (WIDTH // length))
-            parts.append(builder.bitcast(repeated, result.part_type()))
-        return join(builder, parts)
+            repeated = shuffle(builder, loaded, None, [*range(unit.count)] * (WIDTH // length))
+            filled += [builder.bitcast(repeated, result.part_type())] * n_parts
+        return join(builder, filled)
 
-    return result(array, rows, column, run), lower
+    return result(array, rows, column, run, parts), lower

@@ -1,7 +1,8 @@
 """Sums and extremes over the lanes of a vector."""
 
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -14,6 +15,7 @@ from fastclust._runtime.simd.vector import (
     WIDTH,
     Vector,
     join,
+    lane_count,
     operation,
     shuffle,
     split,
@@ -51,17 +53,25 @@ def fold(_typing: Any, vector: Any) -> Any:
 
 
 @operation
-def add_pairs(_typing: Any, vector: Any) -> Any:
-    """In each part, the sums of neighbouring integers, twice over."""
+def total_of_runs(_typing: Any, vector: Any, run: Any, parts: Any) -> Any:
+    """From every so many `parts`, one that starts with the sums of each `run` of integers."""
+    if (length := lane_count(run)) is None or (n_parts := lane_count(parts)) is None:
+        return None
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        sides = [[*range(side, vector.width, 2)] * 2 for side in (0, 1)]
-        parts = split(context, builder, args[0], vector, vector)
-        return join(
-            builder, [builder.add(*(shuffle(builder, p, None, s) for s in sides)) for p in parts]
-        )
+        def add_neighbours(a: Any, b: Any = None) -> Any:
+            sides = (range(side, 2 * WIDTH, 2) for side in (0, 1))
+            return builder.add(*(shuffle(builder, a, b or a, side) for side in sides))
 
-    return vector(vector), lower
+        def sums(group: Sequence[Any]) -> Any:
+            for _ in range(length.bit_length() - 1):
+                group = [add_neighbours(*group[i : i + 2]) for i in range(0, len(group), 2)]
+            return group[0]
+
+        given = split(context, builder, args[0], vector, vector)
+        return join(builder, [*map(sums, itertools.batched(given, n_parts, strict=True))])
+
+    return Vector(vector.dtype, vector.lanes // n_parts)(vector, run, parts), lower
 
 
 @operation

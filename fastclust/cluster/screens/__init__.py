@@ -23,7 +23,7 @@ from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
 from fastclust._runtime.jit import by_kind, inline, is_kind
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import new_exact
-from fastclust.cluster.screens import direct, in_place, integer, scattered, tiled
+from fastclust.cluster.screens import direct, folding, in_place, integer, scattered, tiled
 from fastclust.cluster.screens.direct import Direct
 from fastclust.cluster.screens.frame import (
     ACROSS,
@@ -84,7 +84,8 @@ sizes_of = _each("sizes_of", {TiledDirect: integer.sizes_of})
 line_up = by_kind({Direct: direct.line_up, TiledDirect: tiled.line_up, TiledInteger: tiled.line_up})
 #: ``measure_across(screen, first_row, columns, centers, slot)``: their squares to four centres.
 measure_across = by_kind(
-    {kind: _MODULES[kind].measure_across for kind in (Direct, TiledDirect, TiledInteger)}
+    dict.fromkeys((Direct, TiledDirect), direct.measure_across)
+    | {TiledInteger: tiled.measure_integer}
 )
 
 
@@ -94,7 +95,7 @@ def _measure_in_turn(screen: Screen, rows: Any, centers: Centers, panel: int, bu
     )
 
 
-#: `measure` for a panel and the next.
+#: `measure` for a panel and the next, unless `folding.all_folded`.
 measure_two = by_kind(
     dict.fromkeys(_MODULES, _measure_in_turn)
     | {Scattered: scattered.measure_two}
@@ -116,7 +117,9 @@ def words_of(screen: Screen) -> int:
     d = screen.frame.n_columns
     if is_kind(screen, InPlace):
         return -(-d // WIDTH) * WIDTH
-    return (d + 1) // 2 if is_kind(screen, Integer) else d
+    if is_kind(screen, TiledInteger):
+        return (d + 1) // 2
+    return folding.room_for_words((d + 1) // 2) if is_kind(screen, Integer) else d
 
 
 @inline

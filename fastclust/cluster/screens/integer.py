@@ -12,17 +12,12 @@ from fastclust._runtime.arena import Arena, empty, zeros
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
+from fastclust.cluster.screens import folding
 from fastclust.cluster.screens.frame import (
-    ACROSS,
-    ROOM_FOR_TWO,
     ROWS,
     STACK,
     Centers,
-    Columns,
     Frame,
-    across,
-    in_lanes,
-    lay_across,
     new_frame,
     product_errors,
     reframe,
@@ -31,10 +26,9 @@ from fastclust.cluster.screens.frame import (
 )
 
 _NORM = 32700
-_PRODUCT = -2 / _NORM**2
+PRODUCT = -2 / _NORM**2
 _ERRORS = product_errors(5)
 _LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
-_SHORT_WORDS = 16  # in a row, for which summing four lanes costs more than it saves
 
 
 class Integer(NamedTuple):
@@ -146,28 +140,12 @@ def pack(screen: Integer, matrix: Dense, rows: Any, buffer: Any) -> float:
     return simd.total(total)
 
 
-@inline
-def _lanes_each(screen: Integer, centers: Centers, panel: int) -> int:
-    """A panel with few centres gives each two or four lanes, for as many words at a time."""
-    count = centers.exact.shape[0] - panel * WIDTH
-    if ROOM_FOR_TWO or screen.points.ndim != 2 or count > WIDTH // 2:
-        return 1
-    return 4 if count <= WIDTH // 4 and screen.points.shape[1] > _SHORT_WORDS else 2
-
-
 def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
     frame, words = (screen.frame.offset, screen.frame.scale), buffer.view(np.int32)
     batch, last = (slot * centers.exact.shape[1], 1), buffer.size - room_for(screen.frame.n_columns)
     sizes, norms = _quantize(centers.exact, batch, frame, words, last, buffer)
     centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
-    run, n_words = _lanes_each(screen, centers, slot // WIDTH), centers.panels.shape[1]
-    if run == 1:
-        lay_across(buffer, last, centers.panels, slot)
-        return
-    at = slot // WIDTH * n_words * WIDTH + slot % WIDTH * run
-    for t in range(0, n_words, run):
-        simd.store_first(centers.panels, at, run, simd.load_first(buffer, last + t, n_words - t, 4))
-        at += WIDTH
+    folding.lay_out(screen.points, centers, slot, buffer, last)
 
 
 @inline
@@ -177,7 +155,7 @@ def _words(centers: Centers, at: int) -> Any:
 
 @inline
 def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any) -> Any:
-    factor = simd.load(centers.sizes, panel * WIDTH) * _PRODUCT
+    factor = simd.load(centers.sizes, panel * WIDTH) * PRODUCT
     norms = summed_norms(screen, rows, centers, panel)
     return simd.fma(
         simd.convert(dots, np.float32) * factor, simd.spread_rows(screen.sizes, rows, 0), norms
@@ -185,79 +163,20 @@ def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any
 
 
 def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
-    n_words = screen.points.shape[1]
-    dots, run = simd.splat(np.int32(0), STACK), _lanes_each(screen, centers, panel)
-    if run == 4:
-        for t in range((n_words + 3) // 4):
-            center = _words(centers, (panel * n_words + t) * WIDTH)
-            dots = simd.pair_dot(center, simd.spread_runs(screen.points, rows, 4 * t, 4), dots)
-        dots = simd.add_pairs(simd.add_pairs(dots))
-    elif run == 2:
-        for t in range((n_words + 1) // 2):
-            center = _words(centers, (panel * n_words + t) * WIDTH)
-            dots = simd.pair_dot(center, simd.spread_runs(screen.points, rows, 2 * t, 2), dots)
-        dots = simd.add_pairs(dots)
-    else:
-        for t in range(n_words):
-            center = _words(centers, (panel * n_words + t) * WIDTH)
-            dots = simd.pair_dot(center, simd.spread_rows(screen.points, rows, t), dots)
+    dots = folding.dots_with(screen.points, rows, centers, panel)
     return _squares(screen, rows, centers, panel, dots)
 
 
 def measure_two(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
-    """Where the registers hold two panels' sums, loading each word once lifts a limit on speed."""
-    n_words = screen.points.shape[1]
+    """Where the registers hold two unfolded panels' sums, each word need be loaded only once."""
+    stride = centers.panels.shape[1]
     left = right = simd.splat(np.int32(0), STACK)
-    for t in range(n_words):
-        words, at = simd.spread_rows(screen.points, rows, t), (panel * n_words + t) * WIDTH
+    for t in range(screen.points.shape[1]):
+        words, at = simd.spread_rows(screen.points, rows, t), (panel * stride + t) * WIDTH
         left = simd.pair_dot(_words(centers, at), words, left)
-        right = simd.pair_dot(_words(centers, at + n_words * WIDTH), words, right)
+        right = simd.pair_dot(_words(centers, at + stride * WIDTH), words, right)
     return _squares(screen, rows, centers, panel, left), _squares(
         screen, rows, centers, panel + 1, right
-    )
-
-
-@inline
-def _add_dots(x: Any, centers: Centers, at: int, dots: Any) -> Any:
-    return simd.pair_dot(x, simd.reinterpret(in_lanes(centers.panels, at), np.int32), dots)
-
-
-@inline
-def _squares_across(factors: Any, norms: Any, centers: Centers, slot: int, dots: Any) -> Any:
-    products = simd.convert(dots, np.float32) * in_lanes(centers.sizes, slot)
-    return simd.fma(products, factors, norms + in_lanes(centers.norms, slot))
-
-
-@inline
-def _fetches(screen: Integer, row: int, centers: Centers, slot: int) -> tuple[int, int]:
-    """Where to fetch from in the next block, and the step for each word.
-
-    Spread evenly over the products, the reading is hidden behind them.
-    """
-    n_words, n_calls = centers.panels.shape[1], (centers.exact.shape[0] + 3) >> 2
-    step = int(2 * ACROSS / n_calls) + 1
-    return row * screen.frame.n_columns + (slot >> 2) * n_words * step, step
-
-
-def measure_across(
-    screen: Integer, row: int, columns: Columns, centers: Centers, slot: int
-) -> tuple[Any, ...]:
-    n_words = centers.panels.shape[1]
-    at = (slot // WIDTH * n_words) * WIDTH + slot % WIDTH
-    a = b = c = d = simd.splat(np.int32(0), ACROSS)
-    ahead, step = _fetches(screen, row, centers, slot)
-    for t in range(n_words):
-        simd.prefetch(screen.upcoming, ahead + t * step)
-        x, here = across(columns, t), at + t * WIDTH
-        a, b = _add_dots(x, centers, here, a), _add_dots(x, centers, here + 1, b)
-        c, d = _add_dots(x, centers, here + 2, c), _add_dots(x, centers, here + 3, d)
-    factors = simd.load(screen.sizes, row, ACROSS) * _PRODUCT
-    norms = simd.load(screen.norms, row, ACROSS)
-    return (
-        _squares_across(factors, norms, centers, slot, a),
-        _squares_across(factors, norms, centers, slot + 1, b),
-        _squares_across(factors, norms, centers, slot + 2, c),
-        _squares_across(factors, norms, centers, slot + 3, d),
     )
 
 

@@ -18,10 +18,13 @@ from fastclust.cluster.screens import direct, integer
 from fastclust.cluster.screens.frame import (
     ACROSS,
     MOST,
+    Centers,
     Columns,
     Frame,
+    across,
     clip,
     clip_stored,
+    in_lanes,
     new_frame,
 )
 
@@ -135,3 +138,72 @@ def pack_integer(screen: TiledInteger, matrix: Dense, rows: Any, buffer: Any) ->
                 rounded = simd.pair_dot(word, word, rounded)
             simd.store(screen.norms, at, integer.norm_of(rounded, sizes))
     return simd.total(total)
+
+
+@inline
+def _add_dots(x: Any, centers: Centers, at: int, dots: Any) -> Any:
+    return simd.pair_dot(x, simd.reinterpret(in_lanes(centers.panels, at), np.int32), dots)
+
+
+@inline
+def _add_word(
+    screen: TiledInteger, rows: Any, centers: Centers, slot: int, t: int, dots: Any
+) -> Any:
+    """Add word `t` to four centres' `dots`. `rows` is the first one's number, and their `Columns`.
+
+    The next block is fetched evenly over these calls, which hides the reading behind them.
+    """
+    n_words, step = centers.panels.shape[1], int(2 * ACROSS / ((len(centers.exact) + 3) >> 2)) + 1
+    ahead = rows[0] * screen.frame.n_columns + ((slot >> 2) * n_words + t) * step
+    simd.prefetch(screen.upcoming, ahead)
+    x, at = across(rows[1], t), (slot // WIDTH * n_words + t) * WIDTH + slot % WIDTH
+    return (
+        _add_dots(x, centers, at, dots[0]),
+        _add_dots(x, centers, at + 1, dots[1]),
+        _add_dots(x, centers, at + 2, dots[2]),
+        _add_dots(x, centers, at + 3, dots[3]),
+    )
+
+
+@inline
+def _square(factors: Any, norms: Any, centers: Centers, slot: int, dots: Any) -> Any:
+    products = simd.convert(dots, np.float32) * in_lanes(centers.sizes, slot)
+    return simd.fma(products, factors, norms + in_lanes(centers.norms, slot))
+
+
+@inline
+def _squares_across(screen: TiledInteger, row: int, centers: Centers, slot: int, dots: Any) -> Any:
+    factors = simd.load(screen.sizes, row, ACROSS) * integer.PRODUCT
+    norms = simd.load(screen.norms, row, ACROSS)
+    return (
+        _square(factors, norms, centers, slot, dots[0]),
+        _square(factors, norms, centers, slot + 1, dots[1]),
+        _square(factors, norms, centers, slot + 2, dots[2]),
+        _square(factors, norms, centers, slot + 3, dots[3]),
+    )
+
+
+def measure_integer(
+    screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
+) -> Any:
+    zero = simd.splat(np.int32(0), ACROSS)
+    dots = zero, zero, zero, zero
+    for t in range(centers.panels.shape[1]):
+        dots = _add_word(screen, (row, columns), centers, slot, t, dots)
+    return _squares_across(screen, row, centers, slot, dots)
+
+
+@inline
+def measure_eight(
+    screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
+) -> Any:
+    """`measure_integer` twice. Long rows leave the nearest cache, and this reads them once."""
+    zero, n_words = simd.splat(np.int32(0), ACROSS), centers.panels.shape[1]
+    left = right = zero, zero, zero, zero
+    for t in range(n_words):
+        simd.prefetch(centers.panels, (slot // WIDTH * n_words + t + 8) * WIDTH)
+        left = _add_word(screen, (row, columns), centers, slot, t, left)
+        right = _add_word(screen, (row, columns), centers, slot + 4, t, right)
+    return _squares_across(screen, row, centers, slot, left), _squares_across(
+        screen, row, centers, slot + 4, right
+    )
