@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Matrix
 from fastclust.cluster.screens import (
+    ACROSS,
     ROOM_FOR_TWO,
     Direct,
     InPlace,
@@ -26,13 +27,14 @@ _MOST_DIRECT_COLUMNS = 11
 _MOST_INTEGER_COLUMNS = 2**17
 _FEW_VALUES = 2**17  # whose fits are too short for packing to pay
 _GROUP_WORDS = 4096  # of centres, when labelling
-_BLOCK_BYTES = 2**19
+#: A block's usual bytes and least rows. Tiles share the cache with the next block, unpacked.
+_BLOCK, _TILED_BLOCK = (2**19, 256), (2**17, 64)
 _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
 _CYCLES_PER_THREAD = 30_000
 #: What it costs to have several teams, and for each, in cycles for each sweep of a restart.
 _SHARING, _SHARING_AT_ONCE = (200_000, 30_000), (25_000, 10_000)
-_CYCLES_PER_LABELLER = 150_000
+_CYCLES_PER_LABELLER, _WORTH_TWO_LABELLERS = 150_000, 80_000
 _CACHED_WORDS = 2**20
 _STRAGGLING = 0.25  # of a restart, since some take more iterations than others
 _WORTH_GROUPING = 30_000  # cycles in a sweep
@@ -70,9 +72,9 @@ class Shape(NamedTuple):
         """The cost of a sweep that has to settle every distance exactly."""
         return (self.n_rows + 16) * n_clusters * (self.n_columns / 4 + 10)
 
-    def block(self, n_threads: int) -> int:
+    def block(self, n_threads: int, size: tuple[int, int] = _BLOCK) -> int:
         row_bytes = self.words * (self.itemsize if self.kind is InPlace else 4)
-        rows = min(2048 if self.words <= 16 else 1024, max(_BLOCK_BYTES / row_bytes, 256))
+        rows = min(2048 if self.words <= 16 else 1024, max(size[0] / row_bytes, size[1]))
         if n_threads > 1:
             rows = min(rows, max(self.n_rows / (4 * n_threads), 96))
             rows = -(-self.n_rows // (n_threads * math.ceil(self.n_rows / rows / n_threads)))
@@ -194,6 +196,10 @@ def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> Plan:
     """The plan of one sweep, in which groups keep to the nearest cache, and narrow the settling."""
     span = min(n_clusters, max(int(_GROUP_WORDS / shape.words), 2 * WIDTH), 1024)
     cycles = shape.sweep_cycles(n_clusters) + shape.n_values * shape.itemsize / 16
-    size = max(int(min(n_threads, cycles / _CYCLES_PER_LABELLER, shape.n_rows / 64)), 1)
+    worth = max(cycles / _CYCLES_PER_LABELLER, 2 * (cycles > _WORTH_TWO_LABELLERS))
+    size = max(int(min(n_threads, worth, shape.n_rows / 64)), 1)
     bits = max((span - 1).bit_length(), _PANEL_BITS)
-    return Plan(1, size, bits, shape.block(size), 1, shape.worst_cycles(n_clusters))
+    block = shape.block(size)
+    if shape.kind is TiledInteger:
+        block = ACROSS * -(-shape.block(size, _TILED_BLOCK) // ACROSS)
+    return Plan(1, size, bits, block, 1, shape.worst_cycles(n_clusters))
