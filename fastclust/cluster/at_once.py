@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime.launch import PATIENCE, drive, run_driver
-from fastclust._runtime.threads import run_together
+from fastclust._runtime.threads import MAX_THREADS, run_together
 from fastclust.cluster import plan
 from fastclust.cluster.driver import DRIVERS, GIVEN, GREEDY, RANDOM, UNSUITED, UNUSUAL
 from fastclust.cluster.problem import Problem
@@ -32,9 +32,15 @@ class _Way(NamedTuple):
 
 @functools.lru_cache(256)
 def _ways(
-    shape: tuple[int, int], itemsize: int, k: int, count: int, max_iter: int, n_threads: int
-) -> list[_Way]:
-    """A way for each kind of screen, while they suit a short job."""
+    shape: tuple[int, int], itemsize: int, k: int, count: int, max_iter: int, n_threads: int | None
+) -> list[_Way] | None:
+    """A way for each kind of screen, while they suit a short job.
+
+    Without `n_threads`, that is None unless one thread is best however many there are.
+    """
+    if n_threads is None:
+        alone, together = (_ways(shape, itemsize, k, count, max_iter, n) for n in (1, MAX_THREADS))
+        return alone if alone == together else None
     (n, d), ways = shape, []
     small = n * d <= _MOST_VALUES and count * k * d <= _MOST_CENTER_VALUES
     for kind in plan.screens_for_fit(n, d, itemsize, k) if small else ():
@@ -48,8 +54,10 @@ def _ways(
 def fit_at_once(problem: Problem, k: int, init: Any, count: int, seed: int) -> KMeansResult | None:
     """What `run_restarts` gives, or None if this is no short, ordinary job."""
     values, began = problem.matrix.values, time.perf_counter()
-    job = values.itemsize, k, count, problem.max_iter, problem.n_threads
-    if values.ndim != 2 or not (ways := _ways(values.shape, *job)):
+    if values.ndim != 2:
+        return None
+    job = values.shape, values.itemsize, k, count, problem.max_iter
+    if not (ways := _ways(*job, problem.threads_asked) or _ways(*job, problem.n_threads)):
         return None
     centers = np.empty((count, k, problem.n_columns), values.dtype)
     out = centers, np.empty(count), np.empty(count, np.int64)

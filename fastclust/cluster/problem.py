@@ -76,7 +76,8 @@ class Problem:
         n_threads: int | None = None,
     ) -> None:
         self.max_iter, self.tol = rules.check_stopping(max_iter, tol)
-        self.metric, self.n_threads, self._given = metric, thread_count(n_threads), X
+        self.metric, self._given = metric, X
+        self.threads_asked = None if n_threads is None else thread_count(n_threads)
         self.matrix = matrix = as_matrix(X, metric)
         self.n_rows, self.n_columns = matrix.n_rows, matrix.n_columns
         self.dtype = matrix.values.dtype
@@ -92,6 +93,11 @@ class Problem:
 
     def __exit__(self, *_error: object) -> None:
         pass
+
+    @functools.cached_property
+    def n_threads(self) -> int:
+        """Asking the system costs a tiny fit a tenth of its time, so it waits until it matters."""
+        return thread_count(self.threads_asked)
 
     @property
     def packed(self) -> Packed:

@@ -26,9 +26,11 @@ class Restartable(Protocol):
 
     n_rows: int
     n_columns: int
-    n_threads: int
     dtype: np.dtype
     metric: str
+
+    @property
+    def n_threads(self) -> int: ...
 
     def run_span(
         self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]

@@ -1,7 +1,6 @@
 """What the two K-means estimators share: scikit-learn's checks, attributes and methods."""
 
 import copy
-import functools
 import warnings
 from abc import ABC, abstractmethod
 from numbers import Integral, Real
@@ -17,7 +16,7 @@ from sklearn.base import (
 )
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastclust.cluster.api import assign, distances, inertia
@@ -26,17 +25,9 @@ from fastclust.cluster.checks import FLOATS, check_shape, float_type, is_sparse
 from fastclust.cluster.opening import open_problem
 from fastclust.cluster.restarts import Restartable
 from fastclust.cluster.rules import check_clusters, draw_seed, warn_if_few
+from fastclust.estimators.parameters import check_parameters
 
 COUNT = Interval(Integral, 1, None, closed="left")
-_IMMUTABLE = frozenset({int, float, bool, str, type(None)})
-
-
-def _check_parameter(owner: Any, name: str, value: Any) -> None:
-    validate_parameter_constraints(owner._parameter_constraints, {name: value}, owner.__name__)
-
-
-# Checking every parameter anew would take as long as a small fit.
-_check_once = functools.lru_cache(1024, typed=True)(_check_parameter)
 
 
 class CenterEstimator(
@@ -67,10 +58,7 @@ class CenterEstimator(
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centres of `X`, a dense or sparse ``(n_samples, n_features)``; ignore `y`."""
-        for name, value in vars(self).items():
-            if name in self._parameter_constraints:
-                check = _check_once if type(value) in _IMMUTABLE else _check_parameter
-                check(type(self), name, value)
+        check_parameters(self)
         rows = self._check_rows(X, reset=True)
         self._n_init = self._count_restarts()
         with open_problem(

@@ -113,3 +113,13 @@ def test_an_empty_cluster_takes_the_farthest_of_rows_beyond_their_bounds(d, dtyp
     X[101, 0], X[403, 1] = 1e30, 2e30
     result = fc.kmeans(X, 2, init=X[[0, 0]], max_iter=1)
     np.testing.assert_array_equal(result.centers[1], X[403])
+
+
+def test_the_cores_are_counted_only_for_a_fit_that_could_use_them(monkeypatch):
+    asked = []
+    monkeypatch.setattr("fastclust.cluster.problem.thread_count", lambda n: asked.append(n) or 2)
+    X = np.random.default_rng(0).normal(size=(4000, 20))
+    fc.kmeans(X[:100], 3, random_state=0)
+    assert asked == []
+    fc.kmeans(X, 30, random_state=0)
+    assert asked == [None]
