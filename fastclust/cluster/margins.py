@@ -16,6 +16,7 @@ from fastclust.cluster.screens import TRUSTED, Integer, Screen
 #: Beyond every real distance, yet safe to add and subtract.
 HUGE = 2.0**100
 _UNDERFLOW = 2.0**-55
+_SLACK = 2.0**-10  # the h of `well_apart`
 _HEADROOM = 1.01  # for the rounding of sizes, and of the sums here
 
 
@@ -68,6 +69,21 @@ def _from_packed_row(margins: Margins, square: Any) -> Any:
 def at_most(margins: Margins, square: Any) -> Any:
     """An upper bound on the distance to a centre that was screened at `square`."""
     return _from_packed_row(margins, square) + margins.row_error
+
+
+@inline
+def well_apart(margins: Margins, near: Any, far: Any) -> Any:
+    """A stricter test than ``at_most(near) < at_least(far)``, which takes no root.
+
+    Each distance errs by a share of itself and a fixed part, and for any h > 0,
+    ``(u + v)**2 <= (1 + h) u**2 + (1 + 1 / h) v**2``.
+    """
+    share = margins.rounding + margins.relative
+    fixed = 2 * simd.fma(margins.size, margins.rounding, margins.row_error)
+    near = simd.maximum(near, 0) + margins.square_error
+    growth = (1 + share) * (1 + share) * (1 + _SLACK)
+    reach = simd.fma(fixed * (1 + 1 / _SLACK), fixed, near * growth)
+    return (reach < (far - margins.square_error) * (1 - 2 * share)) & (reach < TRUSTED**2)
 
 
 @inline

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty
-from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.jit import by_kind, inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.bounds import (
     Bounds,
@@ -23,12 +23,25 @@ from fastclust.cluster.bounds import (
     take_queue,
 )
 from fastclust.cluster.keys import NO_KEY, square_of, two_nearest
-from fastclust.cluster.margins import Margins, at_least, at_most, margins_for, rival_limit
+from fastclust.cluster.margins import (
+    Margins,
+    at_least,
+    at_most,
+    margins_for,
+    rival_limit,
+    well_apart,
+)
 from fastclust.cluster.matrix import Matrix, distance, prefetch_row
 from fastclust.cluster.screens import (
     ROWS,
     Centers,
+    Direct,
+    InPlace,
+    Integer,
+    Scattered,
     Screen,
+    TiledDirect,
+    TiledInteger,
     measure,
     new_buffer,
     prefetch_points,
@@ -119,6 +132,27 @@ def _merge_groups(
     return best, best_group, neighbour, outsider
 
 
+def _label_if_clear(
+    _screen: Screen, bounds: Bounds, scratch: Scratch, tile: int, margins: Any
+) -> bool:
+    """Label a tile if no row is in doubt. All were measured, against a single group."""
+    row = tile * WIDTH
+    best, second = simd.load(scratch.firsts, row), simd.load(scratch.seconds, row)
+    clear = simd.bits(well_apart(margins, square_of(best), square_of(second)))
+    if clear != scratch.queues.lanes[tile, 0]:
+        return False
+    simd.store(bounds.slots, row, best & ((1 << bounds.group_bits) - 1))
+    scratch.cursors[0] += WIDTH
+    return True
+
+
+#: The kinds that only fits use are spared compiling it.
+_decide_plainly = by_kind(
+    dict.fromkeys((InPlace, Scattered, TiledDirect, TiledInteger), _label_if_clear)
+    | dict.fromkeys((Direct, Integer), lambda _screen, _bounds, _scratch, _tile, _margins: False)
+)
+
+
 @subroutine
 def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, largest: float) -> bool:
     """`tiles` is their count, the block's first row, and whether to renew the lower bounds.
@@ -130,6 +164,8 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
         margins = margins_for(screen, sizes_of(screen, row, largest), largest, bits)
+        if not bounding and _decide_plainly(screen, bounds, scratch, tile, margins):
+            continue
         best, best_group, neighbour, outsider = _merge_groups(
             bounds, scratch, tile, margins, bounding and n_groups > 1
         )
@@ -201,7 +237,8 @@ def sweep(
 ) -> int:
     """Update the slots of a `block`: (start, tiles queued, what to add to get the matrix's row).
 
-    Without `bounding`, lower bounds stay as they are. Returns how many distances were measured.
+    Without `bounding`, which needs one group and forgotten bounds, they may stay as they are.
+    Returns how many distances were measured.
     """
     start, n_tiles, _ = block
     sizes = simd.splat(np.float32(0))

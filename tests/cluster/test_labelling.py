@@ -59,3 +59,12 @@ def test_a_bad_value_is_named_in_any_lane(d, bad, dtype):
         X[row, -1] = bad
         with pytest.raises(ValueError, match=f"row {row}, column {d - 1}"):
             fc.assign(X, clean[:5])
+
+
+@pytest.mark.parametrize("d", [2, 3, 5, 7, 30])
+def test_a_huge_row_leaves_the_one_before_it_alone(d, dtype):
+    rng = np.random.default_rng(d)
+    X, centers = (rng.normal(size=(n, d)).astype(dtype) for n in (2049, 20))
+    expected = fc.assign(X, centers)
+    X[1::2] *= 1e37
+    np.testing.assert_array_equal(fc.assign(X, centers)[::2], expected[::2])

@@ -71,28 +71,41 @@ def new_integer(
 
 
 @inline
+def _lay_columns(matrix: Dense, frame: Frame, rows: Any, readable: int, out: Any, to: int) -> Any:
+    """`_lay_tile`, four columns at a time. Only so many columns are `readable`, unless 0."""
+    d, parts = matrix.n_columns, simd.splat(np.float32(0), _FOUR_COLUMNS)
+    ahead = (rows[0] + WIDTH) * d + _AHEAD
+    scale = simd.convert(simd.splat(frame.scale), matrix.values.dtype.type)
+    for t in range(0, d, 4):
+        simd.prefetch(matrix.values, ahead + t * WIDTH, _FOUR_COLUMNS)
+        count = readable - t if readable else 4
+        x = simd.interleave(simd.load_rows(matrix.values, rows, t, count, 4))
+        origin = simd.interleave(simd.load_rows(frame.row_offset, _FIRST_ROW, t, d - t, 4))
+        if d - t < 4:
+            scale = simd.select(simd.lane_numbers() & 3 < d - t, scale, 0)
+        columns = simd.transpose(simd.convert((x - origin) * scale, np.float32))
+        simd.store(out, to + t * WIDTH, columns)
+        parts = simd.fma(columns, columns, parts)
+    return simd.fold(parts)
+
+
+@inline
 def _lay_tile(matrix: Dense, frame: Frame, span: Any, out: Any, to: int) -> Any:
     """Write a tile in the frame, with zeros up to a multiple of four columns.
 
     `span` is its first row and the last that is wanted. Returns each row's squared size.
     """
-    first, d = span[0], matrix.n_columns
-    ahead = (first + WIDTH) * d + _AHEAD
+    (first, last), d = span, matrix.n_columns
     if d == 1:
-        simd.prefetch(matrix.values, ahead)
-        x = simd.load_first(matrix.values, first, span[1] + 1 - first)
+        simd.prefetch(matrix.values, first + WIDTH + _AHEAD)
+        x = simd.load_first(matrix.values, first, last + 1 - first)
         column = clip((x - frame.row_offset[0]) * frame.scale)
         simd.store(out, to, column)
         return column * column
-    rows, parts = simd.counting(first, span[1]), simd.splat(np.float32(0), _FOUR_COLUMNS)
-    for t in range(0, d, 4):
-        simd.prefetch(matrix.values, ahead + t * WIDTH, _FOUR_COLUMNS)
-        x = simd.interleave(simd.load_rows(matrix.values, rows, t, d - t, 4))
-        origin = simd.interleave(simd.load_rows(frame.row_offset, _FIRST_ROW, t, d - t, 4))
-        columns = simd.transpose(simd.convert((x - origin) * frame.scale, np.float32))
-        simd.store(out, to + t * WIDTH, columns)
-        parts = simd.fma(columns, columns, parts)
-    squares = simd.fold(parts)
+    if first + WIDTH < matrix.n_rows:  # Reading on into the next row is quicker than stopping.
+        squares = _lay_columns(matrix, frame, simd.counting(first, None), 0, out, to)
+    else:
+        squares = _lay_columns(matrix, frame, simd.counting(first, last), d, out, to)
     return clip_stored(out, to, d * WIDTH) if simd.any_set(squares > MOST) else squares
 
 
