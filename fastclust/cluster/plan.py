@@ -187,7 +187,7 @@ def screens_for_fit(n: int, d: int, itemsize: int, n_clusters: int | None) -> tu
 
 def screens_for_labelling(d: int, itemsize: int, n_clusters: int) -> tuple[type, ...]:
     """The same for a single sweep, in which packing has less time to pay."""
-    few = (n_clusters + 1) // 2 <= min(math.sqrt(d / 4), 4 if itemsize == 4 else 2)
+    few = (n_clusters + 1) // 2 <= min(math.sqrt(d / 8), 4 if itemsize == 4 else 2)
     rounding_pays = (d - 6) * min(n_clusters, 64) > 120 and d <= _MOST_INTEGER_COLUMNS
     return (InPlace,) * few + (TiledInteger,) * rounding_pays + (TiledDirect,)
 

@@ -123,7 +123,7 @@ def test_rows_and_centres_far_beyond_the_rest(d, k):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 def test_rows_that_are_not_packed_are_still_checked(bad, dtype):
-    X = np.random.default_rng(0).normal(size=(5003, 21)).astype(dtype)
+    X = np.random.default_rng(0).normal(size=(5003, 37)).astype(dtype)
     X[5002, 20] = bad
     for call in (lambda: fc.assign(X, X[:3]), lambda: fc.kmeans(X, 2)):
         with pytest.raises(ValueError, match="row 5002, column 20"):
