@@ -28,6 +28,11 @@ def thread_count(n_threads: int | None = None) -> int:
     return int(n_threads)
 
 
+def check_threads(n_threads: int | None) -> int | None:
+    """`thread_count`, but None stays: counting the cores takes a tenth of a tiny job's time."""
+    return None if n_threads is None else thread_count(n_threads)
+
+
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
     """Make one thread the default, for work that someone else has already spread over cores."""

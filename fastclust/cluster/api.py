@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._runtime.threads import thread_count
+from fastclust._runtime.threads import check_threads, thread_count
 from fastclust.cluster.blocks.source import is_dask_array, lies_in_blocks, open_source
 from fastclust.cluster.checks import (
     as_centers,
@@ -99,7 +99,9 @@ def _fixed(
     return unit_length(values.astype(np.float64), "centers"), 1.0
 
 
-def _against(X: Any, centers: Any, metric: str, n_threads: int) -> tuple[Matrix, np.ndarray, Any]:
+def _against(
+    X: Any, centers: Any, metric: str, n_threads: int | None
+) -> tuple[Matrix, np.ndarray, Any]:
     """The rows and the centres, ready to be measured, and the type in which the centres came."""
     matrix, given = as_matrix(X, metric), as_centers(centers, "centers")
     if isinstance(matrix, Sparse):
@@ -116,9 +118,9 @@ def assign(
     X: Any, centers: Any, *, metric: str = "euclidean", n_threads: int | None = None
 ) -> np.ndarray:
     """The index of each row's truly nearest centre; of equally near ones, the lowest."""
-    n_threads = thread_count(n_threads)
+    n_threads = check_threads(n_threads)
     if lies_in_blocks(X):
-        source = open_source(X, None, metric, n_threads)
+        source = open_source(X, None, metric, thread_count(n_threads))
         values, peak = _fixed(centers, source.shape[1], metric)
         return source.labels(scale_for_centers(peak), values)
     matrix, values, _ = _against(X, centers, metric, n_threads)

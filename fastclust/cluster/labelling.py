@@ -14,6 +14,7 @@ from fastclust._runtime.linking import linked
 from fastclust._runtime.mailbox import mailbox_for, run_stage
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, claims, size_of, stage_of
+from fastclust._runtime.threads import thread_count
 from fastclust.cluster import plan
 from fastclust.cluster.bounds import forget, lower_at, new_bounds
 from fastclust.cluster.checks import check_finite
@@ -141,7 +142,7 @@ def _ways(sparse: bool, k: int, n_threads: int, *shape: int) -> list[tuple[Any, 
 
 
 def label_rows(
-    matrix: Matrix, values: np.ndarray, n_threads: int, *, second: bool = False
+    matrix: Matrix, values: np.ndarray, n_threads: int | None, *, second: bool = False
 ) -> Labels:
     """Each row's nearest of the centres in `values`. The matrix's scale must suit them."""
     n, (k, d), stored = matrix.n_rows, values.shape, matrix.values
@@ -151,7 +152,7 @@ def label_rows(
     dtype = values.dtype if values.dtype == stored.dtype else np.float64
     values = frozen(np.ascontiguousarray(values, dtype))
     out = np.empty(n, np.int32), np.empty(n, np.float32) if second else _UNWANTED
-    sparse = isinstance(matrix, Sparse)
+    sparse, n_threads = isinstance(matrix, Sparse), thread_count(n_threads)
     for driver, way in _ways(sparse, k, n_threads, n, d, stored.size, stored.itemsize):
         arguments = tuple(matrix), values, (way.block, way.group_bits), out
         unit, suspect = drive(run_driver, driver, way.team_size, way.worst, arguments)

@@ -100,7 +100,9 @@ def _condense(centers: np.ndarray, columns: Any, scale: float, filled: Any, out:
         _split_into_roots(total, error, scale, out[slot, kept.size :])
 
 
-def narrow_with(matrix: Sparse, centers: np.ndarray, n_threads: int) -> tuple[Sparse, np.ndarray]:
+def narrow_with(
+    matrix: Sparse, centers: np.ndarray, n_threads: int | None
+) -> tuple[Sparse, np.ndarray]:
     """Rows and fixed centres with the same distances between them, in fewer columns if that pays.
 
     What a centre holds outside the rows' columns adds one sum of squares to all its distances. A

@@ -10,7 +10,7 @@ lazy from scipy.sparse import csr_array
 
 from fastclust._runtime.jit import inline
 from fastclust._runtime.launch import PATIENCE
-from fastclust._runtime.threads import share_ranges, thread_count
+from fastclust._runtime.threads import check_threads, share_ranges, thread_count
 from fastclust.cluster import plan, rules
 from fastclust.cluster.checks import as_matrix, check_starts, check_weights
 from fastclust.cluster.crew import Crew
@@ -77,7 +77,7 @@ class Problem:
     ) -> None:
         self.max_iter, self.tol = rules.check_stopping(max_iter, tol)
         self.metric, self._given = metric, X
-        self.threads_asked = None if n_threads is None else thread_count(n_threads)
+        self.threads_asked = check_threads(n_threads)
         self.matrix = matrix = as_matrix(X, metric)
         self.n_rows, self.n_columns = matrix.n_rows, matrix.n_columns
         self.dtype = matrix.values.dtype
@@ -96,7 +96,6 @@ class Problem:
 
     @functools.cached_property
     def n_threads(self) -> int:
-        """Asking the system costs a tiny fit a tenth of its time, so it waits until it matters."""
         return thread_count(self.threads_asked)
 
     @property
