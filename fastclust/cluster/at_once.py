@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime.launch import PATIENCE, drive, run_driver
-from fastclust._runtime.threads import MAX_THREADS, run_together
+from fastclust._runtime.threads import run_together
 from fastclust.cluster import plan
 from fastclust.cluster.driver import DRIVERS, GIVEN, GREEDY, RANDOM, UNSUITED, UNUSUAL
 from fastclust.cluster.problem import Problem
@@ -36,11 +36,11 @@ def _ways(
 ) -> list[_Way] | None:
     """A way for each kind of screen, while they suit a short job.
 
-    Without `n_threads`, that is None unless one thread is best however many there are.
+    Without `n_threads`, that is None if a second thread would be of use.
     """
     if n_threads is None:
-        alone, together = (_ways(shape, itemsize, k, count, max_iter, n) for n in (1, MAX_THREADS))
-        return alone if alone == together else None
+        with_two = _ways(shape, itemsize, k, count, max_iter, 2) or []
+        return with_two if all(way.n_teams * way.team_size == 1 for way in with_two) else None
     (n, d), ways = shape, []
     small = n * d <= _MOST_VALUES and count * k * d <= _MOST_CENTER_VALUES
     for kind in plan.screens_for_fit(n, d, itemsize, k) if small else ():

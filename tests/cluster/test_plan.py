@@ -30,3 +30,13 @@ def test_sums_are_shared_where_clusters_are_many_or_memory_is_short():
     assert planned(50_000, 384, 512, 1, 16).deferred
     assert not planned(200_000, 1200, 10, 1, 64).deferred
     assert planned(2000, 100_000, 10, 1, 16).deferred
+
+
+@pytest.mark.parametrize("kind", [Direct, InPlace, Integer])
+def test_a_short_fit_with_no_use_for_two_threads_has_none_for_more(kind):
+    rng = np.random.default_rng(0)
+    for sizes in np.exp(rng.random((1000, 4)) * np.log([5000, 200, 100, 50])):
+        n, d, k, n_init = map(int, sizes)
+        shape = plan.Shape(kind, n, d, n * d, 4)
+        two, many = (plan.for_fit(shape, min(k, n), n_init, count, True) for count in (2, 64))
+        assert two.n_teams * two.team_size > 1 or many == two

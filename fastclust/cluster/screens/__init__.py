@@ -117,8 +117,6 @@ def words_of(screen: Screen) -> int:
     d = screen.frame.n_columns
     if is_kind(screen, InPlace):
         return -(-d // WIDTH) * WIDTH
-    if is_kind(screen, TiledInteger):
-        return (d + 1) // 2
     return folding.room_for_words((d + 1) // 2) if is_kind(screen, Integer) else d
 
 

@@ -166,10 +166,10 @@ def _add_word(
 
     The next block is fetched evenly over these calls, which hides the reading behind them.
     """
-    n_words, step = centers.panels.shape[1], int(2 * ACROSS / ((len(centers.exact) + 3) >> 2)) + 1
+    n_words, step = screen.points.shape[1], int(2 * ACROSS / ((len(centers.exact) + 3) >> 2)) + 1
     ahead = rows[0] * screen.frame.n_columns + ((slot >> 2) * n_words + t) * step
     simd.prefetch(screen.upcoming, ahead)
-    x, at = across(rows[1], t), (slot // WIDTH * n_words + t) * WIDTH + slot % WIDTH
+    x, at = across(rows[1], t), (slot // WIDTH * centers.panels.shape[1] + t) * WIDTH + slot % WIDTH
     return (
         _add_dots(x, centers, at, dots[0]),
         _add_dots(x, centers, at + 1, dots[1]),
@@ -201,7 +201,7 @@ def measure_integer(
 ) -> Any:
     zero = simd.splat(np.int32(0), ACROSS)
     dots = zero, zero, zero, zero
-    for t in range(centers.panels.shape[1]):
+    for t in range(screen.points.shape[1]):
         dots = _add_word(screen, (row, columns), centers, slot, t, dots)
     return _squares_across(screen, row, centers, slot, dots)
 
@@ -211,10 +211,10 @@ def measure_eight(
     screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
 ) -> Any:
     """`measure_integer` twice. Long rows leave the nearest cache, and this reads them once."""
-    zero, n_words = simd.splat(np.int32(0), ACROSS), centers.panels.shape[1]
+    zero, stride = simd.splat(np.int32(0), ACROSS), centers.panels.shape[1]
     left = right = zero, zero, zero, zero
-    for t in range(n_words):
-        simd.prefetch(centers.panels, (slot // WIDTH * n_words + t + 8) * WIDTH)
+    for t in range(screen.points.shape[1]):
+        simd.prefetch(centers.panels, (slot // WIDTH * stride + t + 8) * WIDTH)
         left = _add_word(screen, (row, columns), centers, slot, t, left)
         right = _add_word(screen, (row, columns), centers, slot + 4, t, right)
     return _squares_across(screen, row, centers, slot, left), _squares_across(
