@@ -15,7 +15,8 @@ from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import LANES, Dense, Sparse
 from fastclust.cluster.screens import TYPICAL, Direct, InPlace, integer
 
-_SAMPLE = 512
+_SAMPLE = 512  # rows at most
+_SAMPLED_VALUES = 2**13  # beyond the first 48 rows
 _PROBES = 8
 _COARSE = 3e-3  # a rounding error this large, beside the distance to a neighbour
 _SHORT_ROW = 64
@@ -84,6 +85,18 @@ def _sample(values: np.ndarray, stride: int, offset: np.ndarray, single: bool) -
     return reach if reach > 0 else peak, peak
 
 
+@inline
+def _is_near(values: np.ndarray, probe: int, row: int, scale: float, limit: float) -> bool:
+    """Whether two rows differ, by a square under the `limit`. Most pass it in a few columns."""
+    square = 0.0
+    for column in range(0, values.shape[1], LANES):
+        gap = (_load(values, probe, column) - _load(values, row, column)) * scale
+        square += simd.total(gap * gap)
+        if not square < limit:
+            return False
+    return square > 0
+
+
 @functools.partial(linked, returns=boolean)
 @kernel
 def _too_tight(
@@ -92,18 +105,15 @@ def _too_tight(
     """Whether most of a few rows have a sampled neighbour within `error` times their own size."""
     (n, d), votes = values.shape, 0
     for probe in range(0, n, stride * (n // stride // _PROBES + 1)):
-        nearest, size = np.inf, 0.0
+        sizes, near = simd.splat(0.0, LANES), False
+        for column in range(0, d, LANES):
+            origin = simd.load_first(offset, column, d - column, LANES)
+            centred = (_load(values, probe, column) - origin) * scale
+            sizes += centred * centred
+        limit = simd.total(sizes) * error * error
         for row in range(0, n, stride):
-            gaps = sizes = simd.splat(0.0, LANES)
-            for column in range(0, d, LANES):
-                x = _load(values, probe, column)
-                gap = (x - _load(values, row, column)) * scale
-                centred = (x - simd.load_first(offset, column, d - column, LANES)) * scale
-                gaps, sizes = gaps + gap * gap, sizes + centred * centred
-            size = simd.total(sizes)
-            if simd.total(gaps) > 0:
-                nearest = min(nearest, simd.total(gaps))
-        votes += 1 if nearest < size * error * error else -1
+            near = near or _is_near(values, probe, row, scale, limit)
+        votes += 1 if near else -1
     return votes > 0
 
 
@@ -113,7 +123,7 @@ def _try_dense(
     """`InPlace` needs ordinary sizes, and `Integer` clusters loose enough to tell rows apart."""
     n, d, single = len(points), matrix.n_columns, matrix.values.itemsize == 4
     offset = empty((d * WIDTH if d <= _SHORT_ROW else d,), np.float64, arena)
-    stride = n // min(_SAMPLE, matrix.n_rows // 16 + 16) + 1
+    stride = n // min(_SAMPLE, matrix.n_rows // 16 + 16, _SAMPLED_VALUES // d + 48) + 1
     reach, peak = _sample(points, stride, offset, single)
     scale = scale_for(reach, target)
     if is_kind(kind, InPlace):
