@@ -42,7 +42,7 @@ def add(_typing: Any, counters: Any, index: Any, amount: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         counter = _counter(context, builder, signature, args)
-        return builder.atomic_rmw("add", counter, args[2], "acq_rel")
+        return builder.atomic_rmw("add", counter, args[2], "seq_cst")
 
     return types.int64(counters, types.intp, types.int64), lower
 

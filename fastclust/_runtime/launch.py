@@ -21,12 +21,15 @@ from fastclust._runtime.mailbox import (
     withdraw,
     writer,
 )
-from fastclust._runtime.team import FAILED, address_of, cancel, dismiss, new_team
-from fastclust._runtime.threads import run_together, submit
+from fastclust._runtime.signals import raise_pending
+from fastclust._runtime.team import FAILED, address_of, adjourn, dismiss, look_for_signals, new_team
+from fastclust._runtime.threads import submit
 
-#: A kernel that may run for more cycles than this is watched from another thread, for Ctrl-C.
+#: A kernel that may run for more cycles than this looks out for Ctrl-C.
 PATIENCE = 2e9
-_FIRST_BYTES, _MOST_KEPT_BYTES = 2**18, 2**24  # of an arena, which saves later calls' page faults
+#: The largest arena that is kept, which saves later calls' page faults.
+MOST_KEPT_BYTES = 2**24
+_FIRST_BYTES = 2**18
 
 Work = Callable[..., None]
 
@@ -51,18 +54,18 @@ def _team_kernel(work: Work, lead: Any, source: Work) -> Work:
     def in_stages(mailbox: np.ndarray, *arguments: Any) -> None:
         write(mailbox, arguments[0].team, arguments)
         if arguments[0].number:
-            post(mailbox)
+            post(mailbox, arguments[0].number)
         else:
             lead(mailbox, *arguments)
-            dismiss(arguments[0].team)
+            raise_pending(adjourn(arguments[0].team))
 
     def in_one_stage(mailbox: np.ndarray, *arguments: Any) -> None:
         write(mailbox, arguments[0].team, arguments)
         if arguments[0].number:
-            post(mailbox)
+            post(mailbox, arguments[0].number)
         else:
             run_stage(mailbox, (0, 0, 0))
-            dismiss(arguments[0].team)
+            raise_pending(adjourn(arguments[0].team))
 
     call = in_stages if lead else in_one_stage
     call.__qualname__ = source.__qualname__
@@ -89,7 +92,6 @@ class _Follower:
 
 
 _free: list[_Follower] = []
-_retired: list[_Follower] = []  # An interrupted driver may still write to their mailboxes.
 _memories: list[np.ndarray] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_free.clear)
@@ -112,22 +114,17 @@ def _enlist(team: np.ndarray, taken: list[_Follower], cycles: float) -> _Followe
             return None
 
 
-def _release(taken: list[_Follower], to: list[_Follower]) -> None:
+def _release(taken: list[_Follower]) -> None:
     while taken:
         follower = taken.pop()
         follower.mailbox[HELD] = 0
-        to.append(follower)
+        _free.append(follower)
 
 
 def _lead(function: Callable[..., Any], arguments: Any, team: np.ndarray, cycles: float) -> Any:
     if cycles > PATIENCE and threading.current_thread() is threading.main_thread():
-        results: list[Any] = []
-        run_together(
-            lambda _: results.append(function(*arguments)), 1, lambda: cancel(team), watch=True
-        )
-        result = results[0]
-    else:
-        result = function(*arguments)
+        look_for_signals(team)
+    result = function(*arguments)
     if team.item(FAILED):
         raise RuntimeError(f"the kernel {function.__qualname__} raised an error")
     return result
@@ -147,15 +144,20 @@ def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
         dismiss(team)
         raise
     finally:
-        _release(taken, _free)
+        _release(taken)
 
 
-def drive[T](attempt: Callable[..., T], *arguments: Any) -> T:
-    """Call ``attempt(memory, *arguments)`` until its kernels are linked and their arena fits."""
+def drive[T](attempt: Callable[..., T], *arguments: Any, n_bytes: int = 0) -> T:
+    """Call ``attempt(memory, *arguments)`` until its kernels are linked and their arena fits.
+
+    A fair guess at its `n_bytes` saves repeats.
+    """
     try:
         memory = _memories.pop()
     except IndexError:
         memory = new_memory(_FIRST_BYTES)
+    if memory.nbytes < n_bytes:
+        memory = new_memory(n_bytes)
     linked: tuple[Any, ...] = ()
     while True:
         try:
@@ -168,7 +170,7 @@ def drive[T](attempt: Callable[..., T], *arguments: Any) -> T:
             linked += (missing.args,)
         except Full:
             memory = new_memory(2 * int(memory[0]))
-    if memory.nbytes <= _MOST_KEPT_BYTES:  # After an error, a kernel may still be writing to it.
+    if memory.nbytes <= MOST_KEPT_BYTES:
         _memories.append(memory)
     return result
 
@@ -184,10 +186,8 @@ def run_driver(
             if follower := _enlist(team, taken, cycles):
                 team[address_of(number)] = follower.address
         return _lead(driver, (team, memory, *arguments), team, cycles)
-    except BaseException as error:
+    except BaseException:
         dismiss(team)
-        if cycles > PATIENCE and not isinstance(error, Unlinked | Full):
-            _release(taken, _retired)
         raise
     finally:
-        _release(taken, _free)
+        _release(taken)

@@ -34,7 +34,7 @@ MOMENT = 2000
 #: While a mailbox is `HELD` for a job, its server waits this many times as long for a post.
 _HELD_PATIENCE = 10_000
 _SIZE = 1024
-_JOB, _SERVED, NEEDS_SERVER, HELD, _POSTED_IN, _FUNCTION = range(6)
+_JOB, _SERVED, NEEDS_SERVER, HELD, _POSTED_IN, _NUMBER, _FUNCTION = range(7)
 _TEAM, _ARGUMENTS = 8, 16  # where these longer fields begin
 _NONE, _POSTED, _TAKEN = range(3)
 _ENTRY = ir.FunctionType(cgutils.bool_t, [cgutils.voidptr_t])  # True if it raised
@@ -114,13 +114,13 @@ def run_stage(mailbox: np.ndarray, stage: Stage) -> bool:
 @inline
 def _follow(mailbox: np.ndarray) -> None:
     """Outside a stage, only the team is looked at: the arguments may be gone."""
-    team, launch = _team_in(mailbox), mailbox[_POSTED_IN]
-    stage = join_stage(team, launch, 0)
+    team, number, launch = _team_in(mailbox), mailbox[_NUMBER], mailbox[_POSTED_IN]
+    stage = join_stage(team, number, launch, 0)
     while stage:
         if _call_raises(mailbox):
             fail(team)
-        leave_stage(team)
-        stage = join_stage(team, launch, stage)
+        leave_stage(team, number)
+        stage = join_stage(team, number, launch, stage)
 
 
 @inline
@@ -130,9 +130,9 @@ def _summon(mailbox: np.ndarray) -> None:
 
 
 @inline
-def post(mailbox: np.ndarray) -> None:
+def post(mailbox: np.ndarray, number: int) -> None:
     """Ask for a follower. If the mailbox then `NEEDS_SERVER`, clear that and start `serve`."""
-    mailbox[_POSTED_IN] = launch_of(_team_in(mailbox))
+    mailbox[_POSTED_IN], mailbox[_NUMBER] = launch_of(_team_in(mailbox)), number
     replace(mailbox, _JOB, _NONE, _POSTED)
     _summon(mailbox)
 

@@ -11,17 +11,20 @@ from llvmlite import ir
 from numba.core import cgutils, imputils, types
 from numba.extending import lower_builtin, models, register_model
 
-from fastclust._runtime.atomics import IDLE, NEEDED, add, read, replace, wait
+from fastclust._runtime.atomics import IDLE, NEEDED, add, read, wait
 from fastclust._runtime.helpers import emit_call
 from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.signals import handler_raises, nanoseconds
 from fastclust._runtime.simd.vector import call, operation
 
-_LINE = 8
-_CANCELLED, FAILED, _LAUNCH = range(3)
-#: The gate counts the followers inside and, in units of `_OPEN`, every opening and closing, so it
-#: is open when that count is odd.
-_GATE, _STAGE, _CLAIMS = _LINE, _LINE + 1, 2 * _LINE
-_OPEN = 1 << 16
+_LINE = 16  # Some processors fetch lines in pairs.
+_CANCELLED, FAILED, _LAUNCH, _INTERRUPTED, _NEXT_LOOK = range(5)
+_BETWEEN_LOOKS = 10**8  # nanoseconds. A look for signals takes the GIL, which others may hold.
+_UNTIMED = 1  # for the next look, before the clock has been read
+#: The gate counts every opening and closing, so it is open when odd. Only the leader writes to it.
+_GATE, _STAGE = _LINE, _LINE + 1
+#: Each member's line has its claimed items, its mailbox's address, and whether it is in the stage.
+_CLAIMS, _ADDRESS, _INSIDE = range(2 * _LINE, 2 * _LINE + 3)
 _CLAIM_ARGUMENTS = (types.int64[::1], types.int64, types.int64)
 
 
@@ -52,7 +55,7 @@ def size_of(team: np.ndarray) -> int:
 @inline
 def address_of(number: int) -> int:
     """Where a team keeps the address of a member's mailbox, for a kernel that launches it."""
-    return _CLAIMS + _LINE * number + 1
+    return _ADDRESS + _LINE * number
 
 
 def cancel(team: np.ndarray) -> None:
@@ -82,10 +85,36 @@ def cancelled(team: np.ndarray) -> bool:
     return read(team, _CANCELLED) != 0
 
 
+def look_for_signals(team: np.ndarray) -> None:
+    """Have the leader run Python's signal handlers now and then. One that raises cancels."""
+    team[_NEXT_LOOK] = _UNTIMED
+
+
+@inline
+def must_stop(team: np.ndarray, member: int) -> bool:
+    """`cancelled`, after any look for signals that is due."""
+    if cancelled(team):
+        return True
+    if member == 0 and team[_NEXT_LOOK] and nanoseconds() > team[_NEXT_LOOK]:
+        if team[_NEXT_LOOK] != _UNTIMED and handler_raises():
+            team[_INTERRUPTED] = team[_CANCELLED] = 1
+            return True
+        team[_NEXT_LOOK] = nanoseconds() + _BETWEEN_LOOKS
+    return False
+
+
+@inline
+def adjourn(team: np.ndarray) -> bool:
+    """`dismiss`, and say whether a signal handler has raised in this launch."""
+    dismiss(team)
+    interrupted, team[_INTERRUPTED] = team[_INTERRUPTED], 0
+    return interrupted != 0
+
+
 @subroutine
 def _claim(team: np.ndarray, member: int, n_items: int) -> int:
     size = size_of(team)
-    if cancelled(team):
+    if must_stop(team, member):
         return -1
     for turn in range(member, member + size):
         owner = turn if turn < size else turn - size
@@ -137,7 +166,7 @@ def open_stage(team: np.ndarray, stage: Stage) -> None:
     for counter in range(_CLAIMS, team.size, _LINE):
         team[counter] = 0
     team[_STAGE], team[_STAGE + 1], team[_STAGE + 2] = stage
-    add(team, _GATE, _OPEN)
+    add(team, _GATE, 1)
 
 
 @inline
@@ -145,12 +174,20 @@ def stage_of(team: np.ndarray) -> Stage:
     return team[_STAGE], team[_STAGE + 1], team[_STAGE + 2]
 
 
+@inline
+def _count_inside(team: np.ndarray) -> int:
+    count = 0
+    for counter in range(_INSIDE + _LINE, team.size, _LINE):
+        count += read(team, counter)
+    return count
+
+
 @subroutine
 def close_stage(team: np.ndarray) -> bool:
     """Let no more followers in, and wait for those inside. False if the work was cancelled."""
-    add(team, _GATE, _OPEN)
+    add(team, _GATE, 1)
     spins = 0
-    while read(team, _GATE) % _OPEN:
+    while _count_inside(team):
         spins += 1
         wait(spins > NEEDED)
     return not cancelled(team)
@@ -162,7 +199,7 @@ def launch_of(team: np.ndarray) -> int:
 
 
 @subroutine
-def join_stage(team: np.ndarray, launch: int, latest: int) -> int:
+def join_stage(team: np.ndarray, number: int, launch: int, latest: int) -> int:
     """Enter the next stage after the `latest`, and return its number; or 0 once dismissed."""
     spins = 0
     while True:
@@ -170,12 +207,15 @@ def join_stage(team: np.ndarray, launch: int, latest: int) -> int:
         gate = read(team, _GATE)
         if launch_of(team) != launch:
             return 0
-        if gate & _OPEN and gate // _OPEN != latest and replace(team, _GATE, gate, gate + 1):
-            return gate // _OPEN
+        if gate & 1 and gate != latest:
+            add(team, _INSIDE + _LINE * number, 1)
+            if read(team, _GATE) == gate:  # So the leader has yet to look for those inside.
+                return gate
+            leave_stage(team, number)
         spins += 1
         wait(spins > IDLE)
 
 
 @inline
-def leave_stage(team: np.ndarray) -> None:
-    add(team, _GATE, -1)
+def leave_stage(team: np.ndarray, number: int) -> None:
+    add(team, _INSIDE + _LINE * number, -1)

@@ -97,16 +97,11 @@ def submit(task: Callable[[], object]) -> None:
 
 
 def run_together(
-    work: Callable[[int], object],
-    n_threads: int,
-    cancel: Callable[[], object] = lambda: None,
-    *,
-    watch: bool = False,
+    work: Callable[[int], object], n_threads: int, cancel: Callable[[], object] = lambda: None
 ) -> None:
     """Call ``work(member)`` on `n_threads` threads that all run at once, and wait for them.
 
-    An error or Ctrl-C calls `cancel`, which must make `work` return soon. The caller is member 0,
-    unless `watch` keeps it free to see Ctrl-C while a long kernel runs.
+    An error or Ctrl-C calls `cancel`, which must make `work` return soon. The caller is member 0.
     """
     errors: list[BaseException] = []
 
@@ -121,13 +116,12 @@ def run_together(
 
     locks = []
     try:
-        for member in range(0 if watch else 1, n_threads):
+        for member in range(1, n_threads):
             running = threading.Lock()
             running.acquire()
             submit(functools.partial(attend, member, running))
             locks.append(running)
-        if not watch:
-            work(0)
+        work(0)
         _wait(locks)
     except BaseException:
         cancel()
@@ -163,8 +157,6 @@ def share_ranges(
     n_threads: int,
     grain: int,
     cancel: Callable[[], object] = lambda: None,
-    *,
-    watch: bool = False,
 ) -> None:
     """`run_ranges` for ``work(member, start, stop)``, where threads have state of their own."""
     grain = max(1, grain)
@@ -183,4 +175,4 @@ def share_ranges(
         stopped.append(True)
         cancel()
 
-    run_together(drain, min(n_threads, -(-n_items // grain)), stop, watch=watch)
+    run_together(drain, min(n_threads, -(-n_items // grain)), stop)

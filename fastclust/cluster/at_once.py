@@ -1,6 +1,7 @@
-"""A short fit in one compiled call for each team, since setting it up in Python would take longer.
+"""A fit in one compiled call for each team, unless it is so large that Python's share is small.
 
-Teams take equal shares of the restarts, and each packs the rows for itself.
+Teams take equal shares of the restarts, and each packs the rows for itself. So only a short fit
+has several.
 """
 
 import functools
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclust._runtime.launch import PATIENCE, drive, run_driver
+from fastclust._runtime.launch import MOST_KEPT_BYTES, PATIENCE, drive, run_driver
 from fastclust._runtime.threads import run_together
 from fastclust.cluster import plan
 from fastclust.cluster.driver import DRIVERS, GIVEN, GREEDY, RANDOM, UNSUITED, UNUSUAL
@@ -17,7 +18,7 @@ from fastclust.cluster.problem import Problem
 from fastclust.cluster.relocation import farthest_of
 from fastclust.cluster.results import KMeansResult, Profile, Restarts
 
-_MOST_VALUES = 2**20
+_MOST_SHARED_VALUES = 2**20
 _MOST_CENTER_VALUES = 2**19
 _METHODS = {"random": RANDOM, "k-means++": GREEDY}
 _NO_ROWS = np.empty(0, np.int64)
@@ -28,13 +29,15 @@ class _Way(NamedTuple):
     n_teams: int
     team_size: int
     plan: tuple[Any, ...]  # the fields of a `Plan`, which are quicker to pass to a kernel
+    cycles: float  # at worst
+    n_bytes: int
 
 
 @functools.lru_cache(256)
 def _ways(
     shape: tuple[int, int], itemsize: int, k: int, count: int, max_iter: int, n_threads: int | None
 ) -> list[_Way] | None:
-    """A way for each kind of screen, while they suit a short job.
+    """A way for each kind of screen, while they suit such a job.
 
     Without `n_threads`, that is None if a second thread would be of use.
     """
@@ -42,17 +45,21 @@ def _ways(
         with_two = _ways(shape, itemsize, k, count, max_iter, 2) or []
         return with_two if all(way.n_teams * way.team_size == 1 for way in with_two) else None
     (n, d), ways = shape, []
-    small = n * d <= _MOST_VALUES and count * k * d <= _MOST_CENTER_VALUES
-    for kind in plan.screens_for_fit(n, d, itemsize, k) if small else ():
-        way = plan.for_fit(plan.Shape(kind, n, d, n * d, itemsize), k, count, n_threads, True)
-        if way.worst * -(-count // way.n_teams) * (max_iter + 1) > PATIENCE:
+    for kind in plan.screens_for_fit(n, d, itemsize, k) * (count * k * d <= _MOST_CENTER_VALUES):
+        job = plan.Shape(kind, n, d, n * d, itemsize)
+        way = plan.for_fit(job, k, count, n_threads, True)
+        cycles = way.worst * -(-count // way.n_teams) * (max_iter + 1)
+        n_bytes, short = plan.bytes_for(job, k, way), cycles <= PATIENCE
+        if n_bytes >= MOST_KEPT_BYTES or not (
+            way.n_teams == 1 or (short and n * d <= _MOST_SHARED_VALUES)
+        ):
             break
-        ways.append(_Way(DRIVERS[kind], way.n_teams, way.team_size, tuple(way)))
+        ways.append(_Way(DRIVERS[kind], way.n_teams, way.team_size, tuple(way), cycles, n_bytes))
     return ways
 
 
 def fit_at_once(problem: Problem, k: int, init: Any, count: int, seed: int) -> KMeansResult | None:
-    """What `run_restarts` gives, or None if this is no short, ordinary job."""
+    """What `run_restarts` gives, or None if this is no modest, ordinary job."""
     values, began = problem.matrix.values, time.perf_counter()
     if values.ndim != 2:
         return None
@@ -63,7 +70,9 @@ def fit_at_once(problem: Problem, k: int, init: Any, count: int, seed: int) -> K
     out = centers, np.empty(count), np.empty(count, np.int64)
     for way in ways:
         if way.n_teams == 1:
-            status, outcome = drive(_attempt, problem, way, init, (seed, 0), out)
+            status, outcome = drive(
+                _attempt, problem, way, init, (seed, 0), out, n_bytes=way.n_bytes
+            )
         else:
             status, outcome = _share(problem, way, init, seed, out)
         if status == UNUSUAL:
@@ -117,7 +126,7 @@ def _attempt(
     labels, squares, farthest = np.empty(n, np.int32), np.empty(n), _NO_ROWS
     while True:
         arguments = values, weighing, settings, way.plan, (*out, labels, squares), farthest
-        status, report = run_driver(memory, way.driver, way.team_size, 0, arguments)
+        status, report = run_driver(memory, way.driver, way.team_size, way.cycles, arguments)
         if status <= 0:
             return status, (*report, labels)
         farthest = farthest_of(squares, status, problem.scaled_weights)

@@ -1,4 +1,4 @@
-"""The kernel that runs a short fit from its rows to its result.
+"""The kernel that runs a modest fit from its rows to its result.
 
 It lays out what a `Problem` and its `Crew` would, and launches the same kernels. It leaves to them
 anything unusual in the rows, and so every error.

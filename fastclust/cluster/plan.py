@@ -29,6 +29,7 @@ _FEW_VALUES = 2**17  # whose fits are too short for packing to pay
 _GROUP_WORDS = 4096  # of centres, when labelling
 #: A block's usual bytes and least rows. Tiles share the cache with the next block, unpacked.
 _BLOCK, _TILED_BLOCK = (2**19, 256), (2**17, 64)
+_LONGEST_BLOCK = 1e9  # cycles at worst, since Ctrl-C is seen between blocks
 _BATCH_CYCLES = 1e6
 _BATCH_VALUES = 2**17
 _CYCLES_PER_THREAD = 30_000
@@ -68,13 +69,17 @@ class Shape(NamedTuple):
         per_word = 4 if self.kind is Scattered else 0.5
         return self.n_rows * (-(-n_clusters // WIDTH) * (self.words * per_word + 2) + 6)
 
+    def _settling_cycles(self, n_clusters: int) -> float:
+        return n_clusters * (self.n_columns / 4 + 10)
+
     def worst_cycles(self, n_clusters: int) -> float:
         """The cost of a sweep that has to settle every distance exactly."""
-        return (self.n_rows + 16) * n_clusters * (self.n_columns / 4 + 10)
+        return (self.n_rows + 16) * self._settling_cycles(n_clusters)
 
-    def block(self, n_threads: int, size: tuple[int, int] = _BLOCK) -> int:
+    def block(self, n_clusters: int, n_threads: int, size: tuple[int, int] = _BLOCK) -> int:
         row_bytes = self.words * (self.itemsize if self.kind is InPlace else 4)
         rows = min(2048 if self.words <= 16 else 1024, max(size[0] / row_bytes, size[1]))
+        rows = min(rows, 1 + _LONGEST_BLOCK / self._settling_cycles(n_clusters))
         if n_threads > 1:
             rows = min(rows, max(self.n_rows / (4 * n_threads), 96))
             rows = -(-self.n_rows // (n_threads * math.ceil(self.n_rows / rows / n_threads)))
@@ -168,8 +173,17 @@ def for_fit(
     batch = min(worth, _BATCH_VALUES / center_values, share)
     # Sorting costs more than it saves if clusters have few rows and many columns.
     ordered = shape.kind is not Scattered and (n >= 24 * n_clusters or shape.n_columns < 16)
-    sizes = n_teams, team_size, bits, shape.block(team_size), max(int(batch), 1)
+    sizes = n_teams, team_size, bits, shape.block(n_clusters, team_size), max(int(batch), 1)
     return Plan(*sizes, shape.worst_cycles(n_clusters), deferred, ordered, recounted)
+
+
+def bytes_for(shape: Shape, n_clusters: int, plan: Plan) -> int:
+    """Somewhat more memory than a team usually needs for dense rows, the packed ones included."""
+    n_groups, width = -(-n_clusters >> plan.group_bits), shape.n_columns + 16
+    rows = 4 * shape.n_rows * (shape.words * (shape.kind is not InPlace) + n_groups + 8)
+    centers = (n_clusters + 16) * width * (12 + 24 * (1 if plan.deferred else plan.team_size))
+    scratch = plan.team_size * ((plan.block + 64) * (13 * n_groups + 32) + 160 * width)
+    return int(rows + centers + scratch + shape.n_values / 2) + 2**16
 
 
 def screens_for_fit(n: int, d: int, itemsize: int, n_clusters: int | None) -> tuple[type, ...]:
@@ -199,7 +213,7 @@ def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> Plan:
     worth = max(cycles / _CYCLES_PER_LABELLER, 2 * (cycles > _WORTH_TWO_LABELLERS))
     size = max(int(min(n_threads, worth, shape.n_rows / 64)), 1)
     bits = max((span - 1).bit_length(), _PANEL_BITS)
-    block = shape.block(size)
+    block = shape.block(n_clusters, size)
     if shape.kind is TiledInteger:
-        block = ACROSS * -(-shape.block(size, _TILED_BLOCK) // ACROSS)
+        block = ACROSS * -(-shape.block(n_clusters, size, _TILED_BLOCK) // ACROSS)
     return Plan(1, size, bits, block, 1, shape.worst_cycles(n_clusters))

@@ -9,7 +9,6 @@ import numpy as np
 lazy from scipy.sparse import csr_array
 
 from fastclust._runtime.jit import inline
-from fastclust._runtime.launch import PATIENCE
 from fastclust._runtime.threads import check_threads, share_ranges, thread_count
 from fastclust.cluster import plan, rules
 from fastclust.cluster.checks import as_matrix, check_starts, check_weights
@@ -200,8 +199,7 @@ class Problem:
             inertia[part], n_iter[part], ran_by[part] = batch.inertia, batch.n_iter, number
             advance(stop - start)
 
-        watch = len(crews) > 1 and strategy.batch * self.max_iter * strategy.worst > PATIENCE
-        share_ranges(work, count, len(crews), strategy.batch, cancel, watch=watch)
+        share_ranges(work, count, len(crews), strategy.batch, cancel)
         best = crews[ran_by[inertia.argmin()]]
         tally = Tally.total([crew.take_tally() for crew in crews])
         return Span(centers, inertia, n_iter, best.best.labels, best.n_found, tally)

@@ -14,7 +14,7 @@ from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.launch import leading, one_stage
 from fastclust._runtime.mailbox import run_stage
 from fastclust._runtime.simd import WIDTH
-from fastclust._runtime.team import Seat, cancelled, claims, stage_of
+from fastclust._runtime.team import Seat, claims, must_stop, stage_of
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import copy_row, distance_in_parts, look_ahead, prefetch_ahead
 from fastclust.cluster.rules import trial_count
@@ -83,7 +83,7 @@ def seed_at_random(seat: Seat, urn: Urn, key: tuple[int, int], chosen: np.ndarra
     for i in range(chosen.shape[0]):
         _refill(urn)
         for step in range(chosen.shape[1]):
-            if cancelled(seat.team):
+            if must_stop(seat.team, seat.number):
                 return
             row = draw(urn, seed, first_restart + i, step)
             row = chosen[i, step] = row if row >= 0 else chosen[i, 0]

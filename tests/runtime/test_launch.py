@@ -1,5 +1,6 @@
 import math
 import multiprocessing
+import signal
 import subprocess
 import sys
 import threading
@@ -94,6 +95,54 @@ def test_a_driver_that_is_slow_to_launch_still_gets_its_follower():
         launch.drive(launch.run_driver, _gather_late, 2, 1e12, (arrived, go))
         assert arrived.all()
     assert not any(follower.mailbox[HELD] for follower in launch._free)
+
+
+def _take_turns(seat, _go):
+    for _ in claims(seat.team, seat.number, 8):
+        wait(True)
+
+
+@launch.leading(_take_turns)
+def _until(mailbox, _seat, go):
+    while not read(go, 0) and launch.run_stage(mailbox, (0, 0, 0)):
+        pass
+
+
+_until_linked = linked(_until)
+
+
+@kernel
+def _drive_until(team, memory, go):
+    arena = new_arena(memory, True)
+    for number in (1, 0):
+        _until_linked(mailbox_for(team, number, arena), (Seat(team, number), go))
+    go[1] = 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("driven", [False, True])
+def test_a_long_kernel_runs_signal_handlers_and_ends_with_their_error(driven):
+    def signalled(handler, go):
+        previous = signal.signal(signal.SIGUSR1, handler)
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGUSR1]).start()
+        try:
+            start(go)
+        finally:
+            signal.signal(signal.SIGUSR1, previous)
+
+    def start(go):
+        if driven:
+            launch.drive(launch.run_driver, _drive_until, 2, 1e12, (go,))
+        else:
+            run(_until, 3, go, cycles=1e12)
+
+    start(np.ones(2, np.int64))
+    go = np.zeros(2, np.int64)
+    with pytest.raises(ZeroDivisionError):
+        signalled(lambda *_: 1 / 0, go)
+    assert not go.any()
+    signalled(lambda *_: go.put(0, pascal_is_right(2)), go)
+    assert go.tolist() == [1, driven]
 
 
 def test_a_link_that_does_not_take_is_an_error_and_no_endless_loop(monkeypatch):

@@ -14,6 +14,7 @@ import pytest
 
 import fastclust as fc
 from fastclust._runtime import blas
+from fastclust._runtime.launch import MOST_KEPT_BYTES
 from fastclust._runtime.threads import cpu_quota, run_ranges, thread_count
 
 X = np.random.default_rng(0).normal(size=(20_000, 20))
@@ -91,7 +92,7 @@ except KeyboardInterrupt:
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(
     ("rows", "k", "restarts", "threads"),
-    [(10**6, 20_000, 1, 1), (10**6, 20_000, 1, 2), (3000, 9, 10**6, 2)],
+    [(10**6, 20_000, 1, 1), (10**6, 20_000, 1, 2), (3000, 9, 10**6, 2), (60_000, 900, 20, 1)],
 )
 def test_ctrl_c_stops_a_long_fit(rows, k, restarts, threads):
     script = LONG_FIT.format(rows=rows, k=k, restarts=restarts, threads=threads)
@@ -114,9 +115,10 @@ def test_memory_is_small_and_flat():
     try:
         fc.kmeans(points, 6000, init=points[:6000], max_iter=2)
         assert tracemalloc.get_traced_memory()[1] < 30e6
+        kept = tracemalloc.get_traced_memory()[0]
         for _ in range(200):
             fc.kmeans(points[:5000], 9, init=points[:9], max_iter=2)
-        assert tracemalloc.get_traced_memory()[0] < 1e6
+        assert kept <= MOST_KEPT_BYTES and tracemalloc.get_traced_memory()[0] < kept + 1e6
     finally:
         tracemalloc.stop()
 
