@@ -64,11 +64,19 @@ def zeros(shape: tuple[int, ...], dtype: Any, _arena: Arena) -> np.ndarray:
     return np.zeros(shape, dtype)
 
 
-def aligned(shape: tuple[int, ...], dtype: Any, _arena: Arena = HEAP) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
+def _on_a_line(make: Callable[..., np.ndarray], shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    raw = make(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % _LINE
     return np.ndarray(shape, dtype, raw, start)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any, _arena: Arena = HEAP) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    return _on_a_line(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any, _arena: Arena) -> np.ndarray:
+    return _on_a_line(np.empty, shape, dtype)
 
 
 def copy_into(out: np.ndarray, values: np.ndarray) -> None:
@@ -135,3 +143,4 @@ def _compile(function: Callable[..., np.ndarray], *, clear: bool) -> None:
 _compile(empty, clear=False)
 _compile(zeros, clear=True)
 _compile(aligned, clear=True)
+_compile(aligned_empty, clear=False)

@@ -49,7 +49,7 @@ def _ways(
         job = plan.Shape(kind, n, d, n * d, itemsize)
         way = plan.for_fit(job, k, count, n_threads, True)
         cycles = way.worst * -(-count // way.n_teams) * (max_iter + 1)
-        n_bytes, short = plan.bytes_for(job, k, way), cycles <= PATIENCE
+        n_bytes, short = plan.bytes_for(job, k, count, way), cycles <= PATIENCE
         if n_bytes >= MOST_KEPT_BYTES or not (
             way.n_teams == 1 or (short and n * d <= _MOST_SHARED_VALUES)
         ):

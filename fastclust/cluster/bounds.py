@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.arena import Arena, aligned, empty, zeros
+from fastclust._runtime.arena import Arena, aligned_empty, empty, zeros
 from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.margins import HUGE
@@ -44,7 +44,7 @@ def new_bounds(n_rows: int, centers: Centers, group_bits: int, arena: Arena) -> 
     return Bounds(
         empty((n_tiles * WIDTH,), np.int32, arena),
         empty((n_tiles * WIDTH,), np.float32, arena),
-        aligned((n_tiles, n_groups, WIDTH), np.float32, arena),
+        aligned_empty((n_tiles, n_groups, WIDTH), np.float32, arena),
         zeros(centers.sizes.shape, np.float32, arena),
         group_bits,
     )

@@ -177,13 +177,13 @@ def for_fit(
     return Plan(*sizes, shape.worst_cycles(n_clusters), deferred, ordered, recounted)
 
 
-def bytes_for(shape: Shape, n_clusters: int, plan: Plan) -> int:
+def bytes_for(shape: Shape, n_clusters: int, n_init: int, plan: Plan) -> int:
     """Somewhat more memory than a team usually needs for dense rows, the packed ones included."""
     n_groups, width = -(-n_clusters >> plan.group_bits), shape.n_columns + 16
     rows = 4 * shape.n_rows * (shape.words * (shape.kind is not InPlace) + n_groups + 8)
     centers = (n_clusters + 16) * width * (12 + 24 * (1 if plan.deferred else plan.team_size))
     scratch = plan.team_size * ((plan.block + 64) * (13 * n_groups + 32) + 160 * width)
-    return int(rows + centers + scratch + shape.n_values / 2) + 2**16
+    return int(rows + centers + scratch + shape.n_values / 2 + 8 * n_init * n_clusters) + 2**16
 
 
 def screens_for_fit(n: int, d: int, itemsize: int, n_clusters: int | None) -> tuple[type, ...]:
