@@ -19,7 +19,7 @@ def move_center(rows: Rows, exact: np.ndarray, update: Update, member: int, slot
     """Also note its shift. A centre with no mean stays where it is."""
     (sums, shifts, _, recount), d = update, rows.matrix.n_columns
     collect(sums, slot)
-    changed, sums.changed[0, slot], shifts[slot] = sums.changed[0, slot], False, 0
+    changed, sums.changed[slot], shifts[slot] = sums.changed[slot], False, 0
     if not changed:
         return
     totals, own = summed(rows.matrix, rows.weights, sums, recount, member, slot)

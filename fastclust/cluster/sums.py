@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
+from fastclust._runtime.arena import HEAP, Arena, aligned_empty, empty, zeros
 from fastclust._runtime.jit import by_kind, inline, shared, subroutine
 from fastclust._runtime.simd import NATIVE
 from fastclust.cluster.matrix import (
@@ -36,11 +36,14 @@ Move = tuple[int, int, int]  # a part, the slot that a row joins, and the one it
 class Sums(NamedTuple):
     """Part 0 holds the totals; each other thread gathers an iteration's changes in its own part.
 
-    With a `Backlog` there is only part 0.
+    With a `Backlog` there is only part 0. Collecting only reads the others, since writing to lines
+    in other cores' caches is slow. So a part's changes count only if their round is later than the
+    total's, and its own thread clears them.
     """
 
     limbs: np.ndarray  # (parts, clusters, limbs, padded columns) int64
-    changed: np.ndarray  # (parts, at least clusters)
+    changed: np.ndarray  # whether each total has, since its centre last moved
+    rounds: np.ndarray  # (parts, at least clusters)
     counts: np.ndarray  # likewise: weighted rows that came, less those that went; never collected
     grid: np.ndarray  # (limbs, padded columns): added to a value, it ends in that value's limb
 
@@ -89,8 +92,9 @@ def _fill_grid(peaks: np.ndarray, bits: int, grid: np.ndarray) -> None:
 @inline
 def new_sums(grid: np.ndarray, n_clusters: int, n_parts: int, arena: Arena = HEAP) -> Sums:
     return Sums(
-        aligned((n_parts, n_clusters, grid.shape[0], grid.shape[1]), np.int64, arena),
-        zeros((n_parts, n_clusters + 64), np.bool_, arena),
+        aligned_empty((n_parts, n_clusters, grid.shape[0], grid.shape[1]), np.int64, arena),
+        zeros((n_clusters,), np.bool_, arena),
+        zeros((n_parts, n_clusters + 16), np.int64, arena),
         zeros((n_parts, n_clusters + 16), np.int64, arena),
         grid,
     )
@@ -165,9 +169,20 @@ move_some = by_kind({Dense: _move_dense, Sparse: _move_sparse})
 
 
 @inline
-def _note(sums: Sums, place: tuple[int, int], n_rows: int) -> None:
-    sums.changed[place] = True
-    sums.counts[place] += n_rows
+def _zero(sums: Sums, part: int, slot: int) -> None:
+    for at in range(_start_of(sums, part, slot), _start_of(sums, part, slot + 1), LANES):
+        simd.store(sums.limbs, at, simd.splat(np.int64(0), LANES))
+
+
+@inline
+def _expect(sums: Sums, part: int, slot: int, n_rows: int) -> None:
+    """Make ready for so many more rows, or fewer."""
+    if part == 0:
+        sums.changed[slot] = True
+    elif sums.rounds[part, slot] <= sums.rounds[0, slot]:
+        sums.rounds[part, slot] = sums.rounds[0, slot] + 1
+        _zero(sums, part, slot)
+    sums.counts[part, slot] += n_rows
 
 
 @subroutine
@@ -183,31 +198,32 @@ def move_rows(
         n_rows = int(weight > 0)
         if joined < 0:  # Limbs round alike on both sides of zero, so this undoes its joining.
             joined, left, weight, n_rows = left, joined, -weight, -n_rows
-        move_some(matrix, (np.int64(row),), (), weight, sums, (part, joined, left))
-        _note(sums, (part, joined), n_rows)
+        _expect(sums, part, joined, n_rows)
         if left >= 0:
-            _note(sums, (part, left), -n_rows)
+            _expect(sums, part, left, -n_rows)
+        move_some(matrix, (np.int64(row),), (), weight, sums, (part, joined, left))
 
 
 @subroutine
 def add_together(matrix: Matrix, sums: Sums, place: tuple[int, int], rows: Any, count: int) -> int:
     """Add unweighted rows to one (part, slot), several at a time. Returns how many it took."""
     whole, ahead = count - count % _TOGETHER, max(look_ahead(matrix), _TOGETHER)
+    if whole:
+        _expect(sums, place[0], place[1], whole)
     for first in range(0, whole, _TOGETHER):
         now = simd.load_each(rows, first, _TOGETHER)
         later = simd.load_each(rows, min(first + ahead, count - _TOGETHER), _TOGETHER)
         move_some(matrix, now, later, 1.0, sums, (place[0], place[1], -1))
-        _note(sums, place, _TOGETHER)
     return whole
 
 
 @inline
 def clear(sums: Sums, slot: int) -> None:
-    """Empty a cluster's total. The other parts are emptied as they are collected."""
+    """Empty a cluster."""
     for part in range(len(sums.counts)):
         sums.counts[part, slot] = 0
-    for at in range(_start_of(sums, 0, slot), _start_of(sums, 0, slot + 1), LANES):
-        simd.store(sums.limbs, at, simd.splat(np.int64(0), LANES))
+    sums.rounds[0, slot] += 1
+    _zero(sums, 0, slot)
 
 
 @inline
@@ -230,17 +246,23 @@ def count_empty(sums: Sums) -> int:
 @subroutine
 def collect(sums: Sums, slot: int) -> None:
     """Move every part's changes to a cluster into its total, and mark that as changed."""
-    total = _start_of(sums, 0, slot)
+    total, latest, found = _start_of(sums, 0, slot), sums.rounds[0, slot], False
     for part in range(1, sums.limbs.shape[0]):
-        if sums.changed[part, slot]:
-            sums.changed[0, slot], sums.changed[part, slot] = True, False
-            source = _start_of(sums, part, slot)
+        if sums.rounds[part, slot] > latest:
+            source, found = _start_of(sums, part, slot), True
             for at in range(0, sums.grid.size, LANES):
                 change = simd.load(sums.limbs, source + at, LANES)
                 simd.store(
                     sums.limbs, total + at, simd.load(sums.limbs, total + at, LANES) + change
                 )
-                simd.store(sums.limbs, source + at, simd.splat(np.int64(0), LANES))
+    if found:
+        sums.rounds[0, slot], sums.changed[slot] = latest + 1, True
+
+
+def uncollected_totals(sums: Sums) -> np.ndarray:
+    """The limbs that collecting every cluster would leave in part 0."""
+    rounds = sums.rounds[:, : sums.changed.size, None, None]
+    return sums.limbs[0] + sums.limbs[1:].sum(axis=0, where=rounds[1:] > rounds[0])
 
 
 @inline

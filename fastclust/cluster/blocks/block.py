@@ -21,6 +21,7 @@ from fastclust.cluster.matrix import NO_WEIGHTS, Matrix
 from fastclust.cluster.packing import Survey, pack_rows
 from fastclust.cluster.screens import Screen
 from fastclust.cluster.state import Rows
+from fastclust.cluster.sums import uncollected_totals
 
 
 class Terms(NamedTuple):
@@ -100,7 +101,7 @@ class Block:
                 return Step(0, inertia, crew.best.used.astype(int), np.array(crew.take_tally()))
             self._running = run, crew
             sums, slots = crew.update.sums, np.argsort(crew.centers.numbers)
-            limbs, counts = sums.limbs.sum(axis=0)[slots], sums.counts.sum(axis=0)[slots]
+            limbs, counts = uncollected_totals(sums)[slots], sums.counts.sum(axis=0)[slots]
             return Step(limbs, 0.0, counts, np.array(crew.take_tally()))
 
     def _new_crew(self, terms: Terms, n_clusters: int) -> Crew:
