@@ -6,9 +6,9 @@ from typing import Any
 
 import llvmlite.binding
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 
-from fastclust._runtime.simd.vector import I32, IS_X86, call, operation
+from fastclust._runtime.simd.vector import I32, I64, IS_X86, call, operation
 
 #: Spins before a thread with nothing to do lets others run: some microseconds.
 IDLE = 200
@@ -69,3 +69,31 @@ def wait(_typing: Any, yielding: Any) -> Any:
             call(builder, "fastclust_yield", I32)
 
     return types.none(types.boolean), lower
+
+
+@operation
+def new_lock(_typing: Any) -> Any:
+    """The address of a lock from Python's C library, which needs no GIL. It is never freed."""
+    return types.int64(), lambda _c, builder, _s, _a: builder.ptrtoint(
+        call(builder, "PyThread_allocate_lock", cgutils.voidptr_t), I64
+    )
+
+
+@operation
+def acquire(_typing: Any, _lock: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        lock = builder.inttoptr(args[0], cgutils.voidptr_t)
+        call(builder, "PyThread_acquire_lock", I32, lock, I32(1))
+
+    return types.none(types.int64), lower
+
+
+@operation
+def release(_typing: Any, _lock: Any) -> Any:
+    """Any thread may."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        lock = builder.inttoptr(args[0], cgutils.voidptr_t)
+        call(builder, "PyThread_release_lock", ir.VoidType(), lock)
+
+    return types.none(types.int64), lower

@@ -5,25 +5,15 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numba
 import numpy as np
 
 from fastclust._runtime.arena import Full, new_memory
 from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.linking import Unlinked
-from fastclust._runtime.mailbox import (
-    HELD,
-    MOMENT,
-    NEEDS_SERVER,
-    new_mailbox,
-    post,
-    run_stage,
-    serve,
-    withdraw,
-    writer,
-)
+from fastclust._runtime.mailbox import new_mailbox, post, run_stage, serve, withdraw, writer
 from fastclust._runtime.signals import raise_pending
 from fastclust._runtime.team import FAILED, address_of, adjourn, dismiss, look_for_signals, new_team
-from fastclust._runtime.threads import submit
 
 #: A kernel that may run for more cycles than this looks out for Ctrl-C.
 PATIENCE = 2e9
@@ -73,22 +63,15 @@ def _team_kernel(work: Work, lead: Any, source: Work) -> Work:
 
 
 class _Follower:
-    """A mailbox, and the team that it was last sent to, which its call may yet look at."""
+    """A thread's mailbox, and the team that it was last sent to, which its call may yet look at."""
 
     def __init__(self) -> None:
         self.mailbox = new_mailbox()
         self.address = self.mailbox.ctypes.data
         self.team: np.ndarray | None = None
-        # Load the kernel here: on a server's thread, numba's lock could be held across a fork.
-        serve(self.mailbox, 0)
-
-    def serve(self) -> None:
-        serve(self.mailbox, MOMENT)
-
-    def wake(self) -> None:
-        if self.mailbox[NEEDS_SERVER]:
-            self.mailbox[NEEDS_SERVER] = 0
-            submit(self.serve)
+        # Load the kernel here: on the new thread, numba's lock could be held across a fork.
+        serve.compile((numba.typeof(self.mailbox),))  # type: ignore[attr-defined]
+        threading.Thread(target=serve, args=[self.mailbox], name="fastclust", daemon=True).start()
 
 
 _free: list[_Follower] = []
@@ -105,20 +88,11 @@ def _enlist(team: np.ndarray, taken: list[_Follower], cycles: float) -> _Followe
         except IndexError:
             follower = _Follower()
         taken.append(follower)
-        back = withdraw(follower.mailbox)
-        follower.wake()
-        if back:
+        if withdraw(follower.mailbox):
             follower.team = team
             return follower
         if cycles <= PATIENCE:
             return None
-
-
-def _release(taken: list[_Follower]) -> None:
-    while taken:
-        follower = taken.pop()
-        follower.mailbox[HELD] = 0
-        _free.append(follower)
 
 
 def _lead(function: Callable[..., Any], arguments: Any, team: np.ndarray, cycles: float) -> Any:
@@ -138,13 +112,12 @@ def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
         for arguments in members[1:]:
             if follower := _enlist(team, taken, cycles):
                 function(follower.mailbox, *arguments)
-                follower.wake()
         _lead(function, (new_mailbox(), *members[0]), team, cycles)
     except BaseException:
         dismiss(team)
         raise
     finally:
-        _release(taken)
+        _free.extend(reversed(taken))
 
 
 def drive[T](attempt: Callable[..., T], *arguments: Any, n_bytes: int = 0) -> T:
@@ -190,4 +163,4 @@ def run_driver(
         dismiss(team)
         raise
     finally:
-        _release(taken)
+        _free.extend(reversed(taken))

@@ -1,7 +1,7 @@
 """Handing a team's work to another thread, which need not take the GIL to do it.
 
-A mailbox is an array that holds a compiled function's address, its arguments and a team. A thread
-that serves it stays a moment after each launch, since waking one can take longer than a small job.
+A mailbox is an array that holds a compiled function's address, its arguments and a team. The thread
+that serves it stays awake a moment after each launch, since a small job is quicker than waking.
 """
 
 import functools
@@ -13,8 +13,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from fastclust._runtime import helpers
-from fastclust._runtime.arena import Arena, array_at, empty
-from fastclust._runtime.atomics import IDLE, read, replace, wait
+from fastclust._runtime.arena import HEAP, Arena, array_at, empty
+from fastclust._runtime.atomics import IDLE, acquire, new_lock, read, release, replace, wait
 from fastclust._runtime.jit import brief, inline, kernel, subroutine
 from fastclust._runtime.passes import for_inlining
 from fastclust._runtime.simd.vector import operation
@@ -29,21 +29,19 @@ from fastclust._runtime.team import (
     open_stage,
 )
 
-#: About half a millisecond of waiting.
-MOMENT = 2000
-#: While a mailbox is `HELD` for a job, its server waits this many times as long for a post.
-_HELD_PATIENCE = 10_000
+_MOMENT = 2000  # spins: about half a millisecond
 _SIZE = 1024
-_JOB, _SERVED, NEEDS_SERVER, HELD, _POSTED_IN, _NUMBER, _FUNCTION = range(7)
+_JOB, _ASLEEP, _LOCK, _POSTED_IN, _NUMBER, _FUNCTION = range(6)
 _TEAM, _ARGUMENTS = 8, 16  # where these longer fields begin
 _NONE, _POSTED, _TAKEN = range(3)
 _ENTRY = ir.FunctionType(cgutils.bool_t, [cgutils.voidptr_t])  # True if it raised
 _COUNTERS = types.int64[::1]
 
 
-def new_mailbox() -> np.ndarray:
-    mailbox = np.empty(_SIZE, np.int64)
-    mailbox[_JOB] = mailbox[_SERVED] = mailbox[NEEDS_SERVER] = mailbox[HELD] = 0
+@inline
+def new_mailbox(arena: Arena = HEAP) -> np.ndarray:
+    mailbox = empty((_SIZE,), np.int64, arena)
+    mailbox[_JOB] = mailbox[_ASLEEP] = 0
     return mailbox
 
 
@@ -124,23 +122,32 @@ def _follow(mailbox: np.ndarray) -> None:
 
 
 @inline
-def _summon(mailbox: np.ndarray) -> None:
-    if replace(mailbox, _SERVED, 0, 1):
-        mailbox[NEEDS_SERVER] = 1
+def _wake(mailbox: np.ndarray) -> None:
+    if read(mailbox, _ASLEEP) and replace(mailbox, _ASLEEP, 1, 0):
+        release(mailbox[_LOCK])
+
+
+@inline
+def _sleep(mailbox: np.ndarray) -> None:
+    """Whoever else clears `_ASLEEP` releases the lock."""
+    replace(mailbox, _ASLEEP, 0, 1)
+    if read(mailbox, _JOB) != _POSTED or not replace(mailbox, _ASLEEP, 1, 0):
+        acquire(mailbox[_LOCK])
 
 
 @inline
 def post(mailbox: np.ndarray, number: int) -> None:
-    """Ask for a follower. If the mailbox then `NEEDS_SERVER`, clear that and start `serve`."""
+    """Ask the mailbox's thread to be this member of its team."""
     mailbox[_POSTED_IN], mailbox[_NUMBER] = launch_of(_team_in(mailbox)), number
     replace(mailbox, _JOB, _NONE, _POSTED)
-    _summon(mailbox)
+    _wake(mailbox)
 
 
 @kernel
-def serve(mailbox: np.ndarray, patience: int) -> None:
-    """Follow each team that is posted, until none has been for `patience` spins."""
-    spins = 0
+def serve(mailbox: np.ndarray) -> None:
+    """Follow each team that is posted, for ever."""
+    mailbox[_LOCK], spins = new_lock(), 0
+    acquire(mailbox[_LOCK])
     while True:
         if read(mailbox, _JOB) == _POSTED and replace(mailbox, _JOB, _POSTED, _TAKEN):
             _follow(mailbox)
@@ -148,13 +155,9 @@ def serve(mailbox: np.ndarray, patience: int) -> None:
             spins = 0
         spins += 1
         wait(spins > IDLE)
-        held = read(mailbox, HELD)
-        if spins > patience * (_HELD_PATIENCE if held else 1):
-            replace(mailbox, _SERVED, 1, 0)
-            # A job that came just before that has sent for no other server.
-            wanted = read(mailbox, _JOB) == _POSTED or read(mailbox, HELD) > held
-            if not wanted or not replace(mailbox, _SERVED, 0, 1):
-                return
+        if spins > _MOMENT:
+            _sleep(mailbox)
+            spins = 0
 
 
 @inline
@@ -171,11 +174,9 @@ def _clear(mailbox: np.ndarray) -> bool:
 def withdraw(mailbox: np.ndarray) -> bool:
     """Clear the last post: take it back, or wait briefly for its follower. False if still out.
 
-    The mailbox is then `HELD` until the caller clears that. As after `post` it may need a server,
-    which is thus awake for the next post, even one that a driver makes much later.
+    Its thread is woken, to be ready for the next.
     """
-    replace(mailbox, HELD, 0, 1)
-    _summon(mailbox)
+    _wake(mailbox)
     return _clear(mailbox)
 
 
@@ -195,4 +196,4 @@ def mailbox_for(team: np.ndarray, number: int, arena: Arena) -> np.ndarray:
     address = team[address_of(number)]
     if address and _clear(_mailbox_at(address)):
         return _mailbox_at(address)
-    return empty((_SIZE,), np.int64, arena)
+    return new_mailbox(arena)

@@ -17,7 +17,7 @@ from fastclust._runtime.arena import new_arena
 from fastclust._runtime.atomics import read, wait
 from fastclust._runtime.jit import kernel
 from fastclust._runtime.linking import Unlinked, linked
-from fastclust._runtime.mailbox import HELD, mailbox_for
+from fastclust._runtime.mailbox import mailbox_for
 from fastclust._runtime.team import Seat, claims, new_team, stage_of
 
 
@@ -94,7 +94,6 @@ def test_a_driver_that_is_slow_to_launch_still_gets_its_follower():
         threading.Timer(0.1, go.fill, [1]).start()
         launch.drive(launch.run_driver, _gather_late, 2, 1e12, (arrived, go))
         assert arrived.all()
-    assert not any(follower.mailbox[HELD] for follower in launch._free)
 
 
 def _take_turns(seat, _go):
