@@ -13,7 +13,14 @@ from fastclust._runtime.jit import inline, kernel
 from fastclust._runtime.linking import Unlinked
 from fastclust._runtime.mailbox import new_mailbox, post, run_stage, serve, withdraw, writer
 from fastclust._runtime.signals import raise_pending
-from fastclust._runtime.team import FAILED, address_of, adjourn, dismiss, look_for_signals, new_team
+from fastclust._runtime.team import (
+    FAILED,
+    address_of,
+    adjourn,
+    dismiss,
+    look_for_signals,
+    new_team,
+)
 
 #: A kernel that may run for more cycles than this looks out for Ctrl-C.
 PATIENCE = 2e9
@@ -80,19 +87,23 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_free.clear)
 
 
-def _enlist(team: np.ndarray, taken: list[_Follower], cycles: float) -> _Follower | None:
-    """A follower that is back from its last team. A short job does without one that is late."""
-    while True:
-        try:
-            follower = _free.pop()
-        except IndexError:
-            follower = _Follower()
-        taken.append(follower)
-        if withdraw(follower.mailbox):
-            follower.team = team
-            return follower
-        if cycles <= PATIENCE:
-            return None
+def _enlist(team: np.ndarray, size: int, taken: list[_Follower], cycles: float) -> list[_Follower]:
+    """The team's followers, in order. A short job does without any that are late from the last."""
+    followers: list[_Follower] = []
+    for _ in range(1, size):
+        while True:
+            try:
+                follower = _free.pop()
+            except IndexError:
+                follower = _Follower()
+            taken.append(follower)
+            if withdraw(follower.mailbox):
+                followers.append(follower)
+                follower.team, team[address_of(len(followers))] = team, follower.address
+                break
+            if cycles <= PATIENCE:
+                break
+    return followers
 
 
 def _lead(function: Callable[..., Any], arguments: Any, team: np.ndarray, cycles: float) -> Any:
@@ -109,9 +120,9 @@ def run_team(function: Work, members: Sequence[Any], cycles: float) -> None:
     team = members[0][0].team
     taken: list[_Follower] = []
     try:
-        for arguments in members[1:]:
-            if follower := _enlist(team, taken, cycles):
-                function(follower.mailbox, *arguments)
+        followers = _enlist(team, len(members), taken, cycles)
+        for number in range(len(followers), 0, -1):
+            function(followers[number - 1].mailbox, *members[number])
         _lead(function, (new_mailbox(), *members[0]), team, cycles)
     except BaseException:
         dismiss(team)
@@ -155,9 +166,8 @@ def run_driver(
     team = new_team(size)
     taken: list[_Follower] = []
     try:
-        for number in range(1, size):
-            if follower := _enlist(team, taken, cycles):
-                team[address_of(number)] = follower.address
+        if size > 1:
+            _enlist(team, size, taken, cycles)
         return _lead(driver, (team, memory, *arguments), team, cycles)
     except BaseException:
         dismiss(team)

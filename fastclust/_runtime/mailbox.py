@@ -14,7 +14,7 @@ from numba.core import cgutils, types
 
 from fastclust._runtime import helpers
 from fastclust._runtime.arena import HEAP, Arena, array_at, empty
-from fastclust._runtime.atomics import IDLE, acquire, new_lock, read, release, replace, wait
+from fastclust._runtime.atomics import IDLE, acquire, add, new_lock, read, release, replace, wait
 from fastclust._runtime.jit import brief, inline, kernel, subroutine
 from fastclust._runtime.passes import for_inlining
 from fastclust._runtime.simd.vector import operation
@@ -27,13 +27,13 @@ from fastclust._runtime.team import (
     launch_of,
     leave_stage,
     open_stage,
+    size_of,
 )
 
 _MOMENT = 2000  # spins: about half a millisecond
 _SIZE = 1024
-_JOB, _ASLEEP, _LOCK, _POSTED_IN, _NUMBER, _FUNCTION = range(6)
+_POSTED, _OUT, _ASLEEP, _LOCK, _POSTED_IN, _NUMBER, _FUNCTION = range(7)
 _TEAM, _ARGUMENTS = 8, 16  # where these longer fields begin
-_NONE, _POSTED, _TAKEN = range(3)
 _ENTRY = ir.FunctionType(cgutils.bool_t, [cgutils.voidptr_t])  # True if it raised
 _COUNTERS = types.int64[::1]
 
@@ -41,7 +41,7 @@ _COUNTERS = types.int64[::1]
 @inline
 def new_mailbox(arena: Arena = HEAP) -> np.ndarray:
     mailbox = empty((_SIZE,), np.int64, arena)
-    mailbox[_JOB] = mailbox[_ASLEEP] = 0
+    mailbox[_POSTED] = mailbox[_OUT] = mailbox[_ASLEEP] = 0
     return mailbox
 
 
@@ -109,16 +109,11 @@ def run_stage(mailbox: np.ndarray, stage: Stage) -> bool:
     return close_stage(team)
 
 
-@inline
-def _follow(mailbox: np.ndarray) -> None:
-    """Outside a stage, only the team is looked at: the arguments may be gone."""
-    team, number, launch = _team_in(mailbox), mailbox[_NUMBER], mailbox[_POSTED_IN]
-    stage = join_stage(team, number, launch, 0)
-    while stage:
-        if _call_raises(mailbox):
-            fail(team)
-        leave_stage(team, number)
-        stage = join_stage(team, number, launch, stage)
+@operation
+def _mailbox_at(_typing: Any, _address: Any) -> Any:
+    return _COUNTERS(types.int64), lambda context, builder, _signature, args: array_at(
+        context, builder, _COUNTERS, args[0], [ir.IntType(64)(_SIZE)]
+    )
 
 
 @inline
@@ -131,16 +126,35 @@ def _wake(mailbox: np.ndarray) -> None:
 def _sleep(mailbox: np.ndarray) -> None:
     """Whoever else clears `_ASLEEP` releases the lock."""
     replace(mailbox, _ASLEEP, 0, 1)
-    if read(mailbox, _JOB) != _POSTED or not replace(mailbox, _ASLEEP, 1, 0):
+    if not (read(mailbox, _POSTED) and replace(mailbox, _ASLEEP, 1, 0)):
         acquire(mailbox[_LOCK])
 
 
 @inline
 def post(mailbox: np.ndarray, number: int) -> None:
-    """Ask the mailbox's thread to be this member of its team."""
+    """Ask the mailbox's thread to be this member of its team. The last is asked first.
+
+    Waking a thread can take the waker tens of microseconds, so each follower wakes two more.
+    """
     mailbox[_POSTED_IN], mailbox[_NUMBER] = launch_of(_team_in(mailbox)), number
-    replace(mailbox, _JOB, _NONE, _POSTED)
-    _wake(mailbox)
+    replace(mailbox, _POSTED, 0, 1)
+    if number == 1:
+        _wake(mailbox)
+
+
+@inline
+def _follow(mailbox: np.ndarray) -> None:
+    """Outside a stage, only the team is looked at: the arguments may be gone, or be the next."""
+    team, number, launch = _team_in(mailbox), mailbox[_NUMBER], read(mailbox, _POSTED_IN)
+    for other in range(2 * number, min(2 * number + 2, size_of(team))):
+        if team[address_of(other)]:
+            _wake(_mailbox_at(team[address_of(other)]))
+    stage = join_stage(team, number, launch, 0)
+    while stage:
+        if _call_raises(mailbox):
+            fail(team)
+        leave_stage(team, number)
+        stage = join_stage(team, number, launch, stage)
 
 
 @kernel
@@ -149,9 +163,11 @@ def serve(mailbox: np.ndarray) -> None:
     mailbox[_LOCK], spins = new_lock(), 0
     acquire(mailbox[_LOCK])
     while True:
-        if read(mailbox, _JOB) == _POSTED and replace(mailbox, _JOB, _POSTED, _TAKEN):
-            _follow(mailbox)
-            replace(mailbox, _JOB, _TAKEN, _NONE)
+        if read(mailbox, _POSTED):
+            add(mailbox, _OUT, 1)
+            if replace(mailbox, _POSTED, 1, 0):
+                _follow(mailbox)
+            add(mailbox, _OUT, -1)
             spins = 0
         spins += 1
         wait(spins > IDLE)
@@ -160,40 +176,25 @@ def serve(mailbox: np.ndarray) -> None:
             spins = 0
 
 
-@inline
-def _clear(mailbox: np.ndarray) -> bool:
-    replace(mailbox, _JOB, _POSTED, _NONE)
+@brief
+def withdraw(mailbox: np.ndarray) -> bool:
+    """Free a mailbox for another team: take back its post, and wait briefly for its follower.
+
+    False if that is still out.
+    """
+    replace(mailbox, _POSTED, 1, 0)
     for _ in range(IDLE):
-        if read(mailbox, _JOB) == _NONE:
+        if not read(mailbox, _OUT):
             return True
         wait(False)
     return False
-
-
-@brief
-def withdraw(mailbox: np.ndarray) -> bool:
-    """Clear the last post: take it back, or wait briefly for its follower. False if still out.
-
-    Its thread is woken, to be ready for the next.
-    """
-    _wake(mailbox)
-    return _clear(mailbox)
-
-
-@operation
-def _mailbox_at(_typing: Any, _address: Any) -> Any:
-    return _COUNTERS(types.int64), lambda context, builder, _signature, args: array_at(
-        context, builder, _COUNTERS, args[0], [ir.IntType(64)(_SIZE)]
-    )
 
 
 @subroutine
 def mailbox_for(team: np.ndarray, number: int, arena: Arena) -> np.ndarray:
     """The mailbox with which a driver calls a team's kernel for a member, the leader last.
 
-    A follower that is not to be had gets one that nobody serves.
+    A follower that was not to be had gets one that nobody serves.
     """
     address = team[address_of(number)]
-    if address and _clear(_mailbox_at(address)):
-        return _mailbox_at(address)
-    return new_mailbox(arena)
+    return _mailbox_at(address) if address else new_mailbox(arena)

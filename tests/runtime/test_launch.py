@@ -75,7 +75,7 @@ def test_a_late_follower_stays_out_of_the_next_launch():
 def test_a_long_job_gets_every_follower_however_long_they_have_waited():
     for pause in np.random.default_rng(0).uniform(0, 2e-3, 100):
         time.sleep(pause)
-        run(_gather, 3, arrived := np.zeros(3, np.int64), False, cycles=1e12)
+        run(_gather, 7, arrived := np.zeros(7, np.int64), False, cycles=1e12)
         assert arrived.all()
 
 
@@ -84,15 +84,18 @@ def _gather_late(team, memory, arrived, go):
     while not read(go, 0):
         wait(True)
     arena = new_arena(memory, True)
-    for number in (1, 0):
-        _gather_linked(mailbox_for(team, number, arena), (Seat(team, number), arrived, False))
+    for each in range(len(arrived)):
+        for number in range(arrived.shape[1] - 1, -1, -1):
+            own = Seat(team, number), arrived[each], False
+            _gather_linked(mailbox_for(team, number, arena), own)
 
 
-def test_a_driver_that_is_slow_to_launch_still_gets_its_follower():
+@pytest.mark.parametrize("size", [2, 6])
+def test_every_launch_of_a_driver_gets_its_followers_whether_asleep_or_still_out(size):
     for _ in range(3):
-        arrived, go = np.zeros((2, 2), np.int64)
+        arrived, go = np.zeros((20, size), np.int64), np.zeros(1, np.int64)
         threading.Timer(0.1, go.fill, [1]).start()
-        launch.drive(launch.run_driver, _gather_late, 2, 1e12, (arrived, go))
+        launch.drive(launch.run_driver, _gather_late, size, 1e12, (arrived, go))
         assert arrived.all()
 
 
