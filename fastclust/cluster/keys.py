@@ -27,6 +27,7 @@ from fastclust.cluster.screens import (
     measure,
     measure_across,
     measure_two,
+    pair_across,
 )
 from fastclust.cluster.screens.folding import all_folded
 from fastclust.cluster.screens.in_place import measure_pair
@@ -106,20 +107,26 @@ def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffe
 
 
 @inline
-def _keep_of_four(keys: Any, squares: Any, slot: int, bits: int) -> tuple[Any, Any]:
-    """Each row's least and second least key, after its squares to four centres."""
-    a, b, c, d = squares
-    least, second = _keep_two(keys[0], keys[1], _keys(a, slot, bits), _keys(b, slot + 1, bits))
-    return _keep_two(least, second, _keys(c, slot + 2, bits), _keys(d, slot + 3, bits))
+def _keep_of_pair(keys: Any, squares: Any, slot: int, bits: int) -> tuple[Any, Any]:
+    """Each row's least and second least key, after its squares to two centres."""
+    left, right = _keys(squares[0], slot, bits), _keys(squares[1], slot + 1, bits)
+    return _keep_two(keys[0], keys[1], left, right)
+
+
+@inline
+def _keep_of_four(keys: Any, pairs: Any, slot: int, bits: int) -> tuple[Any, Any]:
+    return _keep_of_pair(_keep_of_pair(keys, pairs[0], slot, bits), pairs[1], slot + 2, bits)
 
 
 @inline
 def _across(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
     """Each row has a lane: in tiles, or where the registers cannot hold a vector for each."""
     (low, high, bits), row = group, simd.load_each(queued[0], queued[1], 1)[0]
-    columns = line_up(screen, queued, buffer)
+    columns, rest = line_up(screen, queued, buffer), (high + 1) & -4
     keys = simd.splat(np.int32(NO_KEY), ACROSS), simd.splat(np.int32(NO_KEY), ACROSS)
-    for slot in range(low, high, 4):
+    if low <= rest < high:
+        keys = _keep_of_pair(keys, pair_across(screen, row, columns, centers, rest), rest, bits)
+    for slot in range(low, rest, 4):
         keys = _keep_of_four(keys, measure_across(screen, row, columns, centers, slot), slot, bits)
     return keys
 

@@ -82,10 +82,14 @@ sizes_of = _each("sizes_of", {TiledDirect: integer.sizes_of})
 
 #: ``line_up(screen, (queue, at), buffer)``: the `Columns` of the next `ACROSS` rows.
 line_up = by_kind({Direct: direct.line_up, TiledDirect: tiled.line_up, TiledInteger: tiled.line_up})
-#: ``measure_across(screen, first_row, columns, centers, slot)``: their squares to four centres.
+#: ``measure_across(screen, first_row, columns, centers, slot)``: their squares to two pairs.
 measure_across = by_kind(
     dict.fromkeys((Direct, TiledDirect), direct.measure_across)
     | {TiledInteger: tiled.measure_integer}
+)
+#: The same for one pair of centres.
+pair_across = by_kind(
+    dict.fromkeys((Direct, TiledDirect), direct.pair_across) | {TiledInteger: tiled.pair_integer}
 )
 
 

@@ -17,6 +17,7 @@ from fastclust.cluster.screens.frame import (
     Columns,
     Frame,
     across,
+    first_word,
     in_lanes,
     new_frame,
     place_floats,
@@ -81,20 +82,33 @@ def line_up(screen: Direct, queued: Any, buffer: np.ndarray) -> Columns:
     return buffer, 0, WIDTH, ACROSS
 
 
+@inline
+def _start_pair(centers: Centers, slot: int) -> tuple[Any, Any]:
+    return in_lanes(centers.norms, slot), in_lanes(centers.norms, slot + 1)
+
+
+@inline
+def _add_pair(x: Any, centers: Centers, at: int, sums: Any) -> tuple[Any, Any]:
+    left = simd.add_squared_gap(x, in_lanes(centers.panels, at), sums[0])
+    return left, simd.add_squared_gap(x, in_lanes(centers.panels, at + 1), sums[1])
+
+
 def measure_across(
     _screen: Direct, _row: int, columns: Columns, centers: Centers, slot: int
-) -> tuple[Any, ...]:
-    d = centers.panels.shape[1]
-    at = (slot // WIDTH * d) * WIDTH + slot % WIDTH
-    a, b = in_lanes(centers.norms, slot), in_lanes(centers.norms, slot + 1)
-    c, e = in_lanes(centers.norms, slot + 2), in_lanes(centers.norms, slot + 3)
-    for t in range(d):
+) -> Any:
+    at = first_word(centers, slot)
+    left, right = _start_pair(centers, slot), _start_pair(centers, slot + 2)
+    for t in range(centers.panels.shape[1]):
         x, here = across(columns, t), at + t * WIDTH
-        a = simd.add_squared_gap(x, in_lanes(centers.panels, here), a)
-        b = simd.add_squared_gap(x, in_lanes(centers.panels, here + 1), b)
-        c = simd.add_squared_gap(x, in_lanes(centers.panels, here + 2), c)
-        e = simd.add_squared_gap(x, in_lanes(centers.panels, here + 3), e)
-    return a, b, c, e
+        left, right = _add_pair(x, centers, here, left), _add_pair(x, centers, here + 2, right)
+    return left, right
+
+
+def pair_across(_screen: Direct, _row: int, columns: Columns, centers: Centers, slot: int) -> Any:
+    at, sums = first_word(centers, slot), _start_pair(centers, slot)
+    for t in range(centers.panels.shape[1]):
+        sums = _add_pair(across(columns, t), centers, at + t * WIDTH, sums)
+    return sums
 
 
 def sizes_of(screen: Direct, row: int, _largest_center: float) -> Any:

@@ -147,6 +147,12 @@ def place_floats(frame: Frame, centers: Centers, slot: int, buffer: np.ndarray) 
 
 
 @inline
+def first_word(centers: Centers, slot: int) -> int:
+    """Where a centre begins in an unfolded panel."""
+    return slot // WIDTH * centers.panels.shape[1] * WIDTH + slot % WIDTH
+
+
+@inline
 def in_lanes(array: np.ndarray, at: int) -> Any:
     """One value, for each of `ACROSS` rows."""
     return simd.splat(simd.load(array, at, 1)[0], ACROSS)

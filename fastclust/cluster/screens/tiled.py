@@ -24,6 +24,7 @@ from fastclust.cluster.screens.frame import (
     across,
     clip,
     clip_stored,
+    first_word,
     in_lanes,
     new_frame,
 )
@@ -159,23 +160,29 @@ def _add_dots(x: Any, centers: Centers, at: int, dots: Any) -> Any:
 
 
 @inline
-def _add_word(
-    screen: TiledInteger, rows: Any, centers: Centers, slot: int, t: int, dots: Any
-) -> Any:
-    """Add word `t` to four centres' `dots`. `rows` is the first one's number, and their `Columns`.
+def _add_pair(x: Any, centers: Centers, at: int, dots: Any) -> tuple[Any, Any]:
+    return _add_dots(x, centers, at, dots[0]), _add_dots(x, centers, at + 1, dots[1])
 
-    The next block is fetched evenly over these calls, which hides the reading behind them.
+
+@inline
+def _word(screen: TiledInteger, rows: Any, centers: Centers, slot: int, t: int) -> tuple[Any, int]:
+    """Word `t` of some rows, and where a centre's lies. `rows` is the first, and their `Columns`.
+
+    One call for every four centres fetches the next block evenly, behind the arithmetic.
     """
     n_words, step = screen.points.shape[1], int(2 * ACROSS / ((len(centers.exact) + 3) >> 2)) + 1
     ahead = rows[0] * screen.frame.n_columns + ((slot >> 2) * n_words + t) * step
     simd.prefetch(screen.upcoming, ahead)
-    x, at = across(rows[1], t), (slot // WIDTH * centers.panels.shape[1] + t) * WIDTH + slot % WIDTH
-    return (
-        _add_dots(x, centers, at, dots[0]),
-        _add_dots(x, centers, at + 1, dots[1]),
-        _add_dots(x, centers, at + 2, dots[2]),
-        _add_dots(x, centers, at + 3, dots[3]),
-    )
+    return across(rows[1], t), first_word(centers, slot) + t * WIDTH
+
+
+@inline
+def _add_word(
+    screen: TiledInteger, rows: Any, centers: Centers, slot: int, t: int, dots: Any
+) -> Any:
+    """Add word `t` to the `dots` of two pairs of centres."""
+    x, at = _word(screen, rows, centers, slot, t)
+    return _add_pair(x, centers, at, dots[0]), _add_pair(x, centers, at + 2, dots[1])
 
 
 @inline
@@ -185,25 +192,41 @@ def _square(factors: Any, norms: Any, centers: Centers, slot: int, dots: Any) ->
 
 
 @inline
-def _squares_across(screen: TiledInteger, row: int, centers: Centers, slot: int, dots: Any) -> Any:
+def _pair_squares(screen: TiledInteger, row: int, centers: Centers, slot: int, dots: Any) -> Any:
     factors = simd.load(screen.sizes, row, ACROSS) * integer.PRODUCT
     norms = simd.load(screen.norms, row, ACROSS)
-    return (
-        _square(factors, norms, centers, slot, dots[0]),
-        _square(factors, norms, centers, slot + 1, dots[1]),
-        _square(factors, norms, centers, slot + 2, dots[2]),
-        _square(factors, norms, centers, slot + 3, dots[3]),
-    )
+    left = _square(factors, norms, centers, slot, dots[0])
+    return left, _square(factors, norms, centers, slot + 1, dots[1])
+
+
+@inline
+def _squares_across(screen: TiledInteger, row: int, centers: Centers, slot: int, dots: Any) -> Any:
+    left = _pair_squares(screen, row, centers, slot, dots[0])
+    return left, _pair_squares(screen, row, centers, slot + 2, dots[1])
+
+
+@inline
+def _no_dots() -> tuple[Any, Any]:
+    return simd.splat(np.int32(0), ACROSS), simd.splat(np.int32(0), ACROSS)
 
 
 def measure_integer(
     screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
 ) -> Any:
-    zero = simd.splat(np.int32(0), ACROSS)
-    dots = zero, zero, zero, zero
+    dots = _no_dots(), _no_dots()
     for t in range(screen.points.shape[1]):
         dots = _add_word(screen, (row, columns), centers, slot, t, dots)
     return _squares_across(screen, row, centers, slot, dots)
+
+
+def pair_integer(
+    screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
+) -> Any:
+    dots = _no_dots()
+    for t in range(screen.points.shape[1]):
+        x, at = _word(screen, (row, columns), centers, slot, t)
+        dots = _add_pair(x, centers, at, dots)
+    return _pair_squares(screen, row, centers, slot, dots)
 
 
 @inline
@@ -211,8 +234,8 @@ def measure_eight(
     screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
 ) -> Any:
     """`measure_integer` twice. Long rows leave the nearest cache, and this reads them once."""
-    zero, stride = simd.splat(np.int32(0), ACROSS), centers.panels.shape[1]
-    left = right = zero, zero, zero, zero
+    stride = centers.panels.shape[1]
+    left = right = _no_dots(), _no_dots()
     for t in range(screen.points.shape[1]):
         simd.prefetch(centers.panels, (slot // WIDTH * stride + t + 8) * WIDTH)
         left = _add_word(screen, (row, columns), centers, slot, t, left)
