@@ -78,7 +78,11 @@ class _Follower:
         self.team: np.ndarray | None = None
         # Load the kernel here: on the new thread, numba's lock could be held across a fork.
         serve.compile((numba.typeof(self.mailbox),))  # type: ignore[attr-defined]
-        threading.Thread(target=serve, args=[self.mailbox], name="fastclust", daemon=True).start()
+        threading.Thread(target=self._serve, name="fastclust", daemon=True).start()
+
+    def _serve(self) -> None:
+        """As a method, this keeps `team` alive even if the follower is lost."""
+        serve(self.mailbox)
 
 
 _free: list[_Follower] = []
