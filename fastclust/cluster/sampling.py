@@ -50,12 +50,17 @@ def recount(urn: Urn, block: int) -> None:
     urn.totals[block] = simd.total(total)
 
 
-@subroutine
-def draw(urn: Urn, seed: int, restart: int, number: int) -> int:
-    """A row with positive odds, or -1 if there is none."""
+@inline
+def total_odds(urn: Urn) -> float:
     total = 0.0
     for block in range(urn.totals.size):
         total += urn.totals[block]
+    return total
+
+
+@subroutine
+def draw(urn: Urn, total: float, seed: int, restart: int, number: int) -> int:
+    """A row with positive odds, or -1 if there is none. `total` is from `total_odds`."""
     random = _mix(_mix(_mix(np.uint64(0), seed), restart), number)
     remaining = total * (random >> np.uint64(11)) * 2.0**-53
     chosen = -1
@@ -82,5 +87,6 @@ def draw_rows(urn: Urn, seed: int, restart: int, first_number: int, rows: np.nda
     """Fill `rows` with independent draws, for callers in Python that have set the odds."""
     for block in range(urn.totals.size):
         recount(urn, block)
+    total = total_odds(urn)
     for i in range(rows.size):
-        rows[i] = draw(urn, seed, restart, first_number + i)
+        rows[i] = draw(urn, total, seed, restart, first_number + i)

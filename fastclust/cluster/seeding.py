@@ -18,7 +18,7 @@ from fastclust._runtime.team import Seat, claims, must_stop, stage_of
 from fastclust.cluster.margins import HUGE
 from fastclust.cluster.matrix import copy_row, distance_in_parts, look_ahead, prefetch_ahead
 from fastclust.cluster.rules import trial_count
-from fastclust.cluster.sampling import BLOCK, Urn, draw, recount
+from fastclust.cluster.sampling import BLOCK, Urn, draw, recount, total_odds
 from fastclust.cluster.screens import (
     ROWS,
     STACK,
@@ -85,7 +85,7 @@ def seed_at_random(seat: Seat, urn: Urn, key: tuple[int, int], chosen: np.ndarra
         for step in range(chosen.shape[1]):
             if must_stop(seat.team, seat.number):
                 return
-            row = draw(urn, seed, first_restart + i, step)
+            row = draw(urn, total_odds(urn), seed, first_restart + i, step)
             row = chosen[i, step] = row if row >= 0 else chosen[i, 0]
             urn.odds[row] = 0
             recount(urn, row // BLOCK)
@@ -96,11 +96,10 @@ def _propose(rows: Rows, trials: Trials, key: tuple[int, int, int], buffer: Any)
     """Draw a step's candidates. By the triangle inequality, none can take a row that is nearer to
     its centre than half that centre's distance to them."""
     seed, restart, step = key
-    candidates = trials.candidates
+    candidates, total = trials.candidates, total_odds(trials.urn)
     for trial in range(candidates.numbers.size):
-        row = draw(
-            trials.urn, seed, restart, step * candidates.numbers.size + (trial if step else 0)
-        )
+        number = step * candidates.numbers.size + (trial if step else 0)
+        row = draw(trials.urn, total, seed, restart, number)
         row = candidates.numbers[trial] = row if row >= 0 else trials.chosen[0]
         copy_row(rows.matrix, row, candidates.exact, trial)
         place(rows.screen, candidates, trial, buffer)
