@@ -45,7 +45,7 @@ def to_own(
 ) -> None:
     for part in claims(seat.team, seat.number, (out.size + grain - 1) // grain):
         for row in range(part * grain, min((part + 1) * grain, out.size)):
-            out[row] = simd.total(distance_in_parts(matrix, row, exact, slots[row]))
+            out[row] = simd.total(distance_in_parts(matrix, row, exact, slots[row], True))
 
 
 def own_squares(

@@ -114,10 +114,11 @@ def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> 
     return total
 
 
-def _dense_squares(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> Any:
+def _dense_squares(matrix: Dense, row: int, centers: np.ndarray, slot: int, in_order: bool) -> Any:
     d, squares = matrix.n_columns, simd.splat(0.0, LANES)
     for column in range(0, d, LANES):
-        simd.prefetch(matrix.values, row * d + column + _AHEAD)
+        if in_order or column + _AHEAD < d:
+            simd.prefetch(matrix.values, row * d + column + _AHEAD)
         x = simd.load_first(matrix.values, row * d + column, d - column, LANES)
         center = simd.load_first(centers, slot * centers.shape[1] + column, d - column, LANES)
         difference = (simd.convert(x, np.float64) - center) * matrix.scale
@@ -125,7 +126,9 @@ def _dense_squares(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> A
     return squares
 
 
-def _sparse_squares(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -> Any:
+def _sparse_squares(
+    matrix: Sparse, row: int, centers: np.ndarray, slot: int, _in_order: bool
+) -> Any:
     return simd.splat(distance(matrix, row, centers, slot) / LANES, LANES)
 
 
@@ -186,7 +189,8 @@ def _prefetch_sparse(matrix: Sparse, row: int) -> None:
 prefetch_row = by_kind({Dense: _prefetch_dense, Sparse: _prefetch_sparse})
 #: ``distance(matrix, row, centers, slot)``: the scaled squared distance from a row to a centre.
 distance = by_kind({Dense: _dense_distance, Sparse: _sparse_distance})
-#: The same in `LANES` parts, which are quicker to sum over many rows.
+#: The same in `LANES` parts, which are quicker to sum over many rows. A last argument says whether
+#: rows are taken in order, so that the next are worth fetching.
 distance_in_parts = by_kind({Dense: _dense_squares, Sparse: _sparse_squares})
 #: ``copy_row(matrix, row, centers, slot)`` makes a row a centre.
 copy_row = by_kind({Dense: _copy_dense, Sparse: _copy_sparse})

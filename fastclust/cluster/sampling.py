@@ -17,8 +17,9 @@ class Urn(NamedTuple):
     """Rows to draw with odds ``odds * weights``; both are float32, padded to whole blocks."""
 
     odds: np.ndarray
-    weights: np.ndarray
+    weights: np.ndarray  # empty if all are 1
     totals: np.ndarray  # of each block
+    n_rows: int
 
 
 @inline
@@ -26,10 +27,9 @@ def new_urn(n_rows: int, weights: np.ndarray = NO_WEIGHTS, arena: Arena = HEAP) 
     """An urn whose `odds` are yet to be set. No weight may exceed 1."""
     n_blocks = -(-n_rows // BLOCK)
     odds = zeros((n_blocks * BLOCK,), np.float32, arena)
-    padded = zeros((n_blocks * BLOCK,), np.float32, arena)
-    padded[:n_rows] = 1
+    padded = zeros((odds.size if weights.size else 0,), np.float32, arena)
     copy_into(padded, weights)
-    return Urn(odds, padded, empty((n_blocks,), np.float64, arena))
+    return Urn(odds, padded, empty((n_blocks,), np.float64, arena), n_rows)
 
 
 @inline
@@ -46,7 +46,10 @@ def recount(urn: Urn, block: int) -> None:
     """Bring a block's total up to date with its odds."""
     total = simd.splat(0.0)
     for row in range(block * BLOCK, (block + 1) * BLOCK, WIDTH):
-        total += simd.convert(simd.load(urn.odds, row) * simd.load(urn.weights, row), np.float64)
+        masses = simd.load(urn.odds, row)
+        if urn.weights.size:
+            masses *= simd.load(urn.weights, row)
+        total += simd.convert(masses, np.float64)
     urn.totals[block] = simd.total(total)
 
 
@@ -73,7 +76,7 @@ def draw(urn: Urn, total: float, seed: int, restart: int, number: int) -> int:
     if chosen < 0:
         return -1
     for row in range(chosen * BLOCK, (chosen + 1) * BLOCK):
-        mass = urn.odds[row] * urn.weights[row]
+        mass = urn.odds[row] * urn.weights[row] if urn.weights.size else urn.odds[row]
         if mass > 0:
             chosen = row
             if remaining < mass:

@@ -67,8 +67,10 @@ def new_trials(rows: Rows, urn: Urn, n_clusters: int, arena: Arena) -> Trials:
 def _refill(urn: Urn) -> None:
     """Give every row with weight the same, largest odds."""
     for row in range(0, urn.odds.size, WIDTH):
-        empty = simd.splat(np.float32(0))
-        simd.store(urn.odds, row, simd.select(simd.load(urn.weights, row) > 0, HUGE, empty))
+        real = simd.lane_numbers() < urn.n_rows - row
+        if urn.weights.size:
+            real = simd.load(urn.weights, row) > 0
+        simd.store(urn.odds, row, simd.select(real, simd.splat(np.float32(HUGE)), 0))
     for block in range(urn.totals.size):
         recount(urn, block)
 
@@ -166,7 +168,7 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
     for i in range(count):
         prefetch_ahead(rows.matrix, queues[chunk, 0], i, count, ahead)
         row = queues[chunk, 0, i]
-        parts = distance_in_parts(rows.matrix, row, trials.candidates.exact, winner)
+        parts = distance_in_parts(rows.matrix, row, trials.candidates.exact, winner, False)
         square = simd.total(parts) * (unit * unit)
         if square < urn.odds[row] or step == 0:
             urn.odds[row], trials.owners[row] = min(square, HUGE), step

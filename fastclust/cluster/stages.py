@@ -159,7 +159,7 @@ def _sum_distances(
 ) -> float:
     total = simd.splat(0.0, LANES)
     for row in range(start, stop):
-        parts = distance_in_parts(rows.matrix, row, exact, slots[row])
+        parts = distance_in_parts(rows.matrix, row, exact, slots[row], True)
         total += parts * weight_of(rows.weights, row)
     return simd.total(total)
 
