@@ -49,10 +49,10 @@ def _ways(
         job = plan.Shape(kind, n, d, n * d, itemsize)
         way = plan.for_fit(job, k, count, n_threads, True)
         cycles = way.worst * -(-count // way.n_teams) * (max_iter + 1)
-        n_bytes, short = plan.bytes_for(job, k, count, way), cycles <= PATIENCE
-        if n_bytes >= MOST_KEPT_BYTES or not (
-            way.n_teams == 1 or (short and n * d <= _MOST_SHARED_VALUES)
-        ):
+        n_bytes = plan.bytes_for(job, k, count, way)
+        modest = n_bytes < MOST_KEPT_BYTES and way.worst <= PATIENCE
+        short = cycles <= PATIENCE and n * d <= _MOST_SHARED_VALUES
+        if not (modest and (way.n_teams == 1 or short)):
             break
         ways.append(_Way(DRIVERS[kind], way.n_teams, way.team_size, tuple(way), cycles, n_bytes))
     return ways

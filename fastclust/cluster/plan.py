@@ -69,17 +69,19 @@ class Shape(NamedTuple):
         per_word = 4 if self.kind is Scattered else 0.5
         return self.n_rows * (-(-n_clusters // WIDTH) * (self.words * per_word + 2) + 6)
 
-    def _settling_cycles(self, n_clusters: int) -> float:
-        return n_clusters * (self.n_columns / 4 + 10)
+    @staticmethod
+    def _settling_cycles(n_clusters: int, row_values: float) -> float:
+        return n_clusters * (row_values / 4 + 10)
 
     def worst_cycles(self, n_clusters: int) -> float:
         """The cost of a sweep that has to settle every distance exactly."""
-        return (self.n_rows + 16) * self._settling_cycles(n_clusters)
+        return (self.n_rows + 16) * self._settling_cycles(n_clusters, self.n_columns)
 
     def block(self, n_clusters: int, n_threads: int, size: tuple[int, int] = _BLOCK) -> int:
         row_bytes = self.words * (self.itemsize if self.kind is InPlace else 4)
         rows = min(2048 if self.words <= 16 else 1024, max(size[0] / row_bytes, size[1]))
-        rows = min(rows, 1 + _LONGEST_BLOCK / self._settling_cycles(n_clusters))
+        settling = self._settling_cycles(n_clusters, self.n_values / self.n_rows)
+        rows = min(rows, 1 + _LONGEST_BLOCK / settling)
         if n_threads > 1:
             rows = min(rows, max(self.n_rows / (4 * n_threads), 96))
             rows = -(-self.n_rows // (n_threads * math.ceil(self.n_rows / rows / n_threads)))

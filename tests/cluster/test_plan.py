@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastclust.cluster import plan
-from fastclust.cluster.screens import Direct, InPlace, Integer
+from fastclust.cluster.screens import Direct, InPlace, Integer, Scattered
 
 
 def planned(n, d, k, n_init, n_threads, kind=Integer):
@@ -24,6 +24,12 @@ def test_restarts_get_more_teams_as_they_grow_in_number():
     teams = [planned(400, 80, 40, n_init, 16).n_teams for n_init in (3, 10, 100, 10_000)]
     assert teams == sorted(teams)
     assert (teams[0], teams[-1]) == (1, 16)
+
+
+def test_blocks_shrink_with_the_work_in_a_row_and_not_with_empty_columns():
+    assert planned(10**6, 1000, 10**5, 1, 1).block < planned(10**6, 1000, 10, 1, 1).block / 4
+    narrow, wide = (plan.Shape(Scattered, 10**5, d, 10**7, 4) for d in (1000, 10**6))
+    assert wide.block(1000, 1) == narrow.block(1000, 1)
 
 
 def test_sums_are_shared_where_clusters_are_many_or_memory_is_short():

@@ -14,7 +14,6 @@ import pytest
 
 import fastclust as fc
 from fastclust._runtime import blas
-from fastclust._runtime.launch import MOST_KEPT_BYTES
 from fastclust._runtime.threads import cpu_quota, run_ranges, thread_count
 
 X = np.random.default_rng(0).normal(size=(20_000, 20))
@@ -115,10 +114,9 @@ def test_memory_is_small_and_flat():
     try:
         fc.kmeans(points, 6000, init=points[:6000], max_iter=2)
         assert tracemalloc.get_traced_memory()[1] < 30e6
-        kept = tracemalloc.get_traced_memory()[0]
         for _ in range(200):
             fc.kmeans(points[:5000], 9, init=points[:9], max_iter=2)
-        assert kept <= MOST_KEPT_BYTES and tracemalloc.get_traced_memory()[0] < kept + 1e6
+        assert tracemalloc.get_traced_memory()[0] < 1e6
     finally:
         tracemalloc.stop()
 

@@ -44,7 +44,7 @@ def lay_out(points: np.ndarray, centers: Centers, slot: int, buffer: Any, start:
     """Copy a centre's words from the buffer to its panel."""
     (run, parts), n_words = _fold_of(points, centers, slot // WIDTH), points.shape[1]
     if run == 1:
-        lay_across(buffer, start, centers.panels, slot)
+        lay_across(buffer, start, centers, slot)
         return
     at = slot // WIDTH * centers.panels.shape[1] * WIDTH + slot % WIDTH * run
     for t in range(0, n_words, run):

@@ -131,10 +131,16 @@ def reframe(
 
 
 @inline
-def lay_across(point: np.ndarray, start: int, panels: np.ndarray, slot: int) -> None:
-    first = slot // WIDTH * panels.shape[1] * WIDTH + slot % WIDTH
-    for t in range(panels.shape[1]):
-        simd.store(panels, first + t * WIDTH, simd.load(point, start + t, 1))
+def first_word(centers: Centers, slot: int) -> int:
+    """Where a centre begins in an unfolded panel."""
+    return slot // WIDTH * centers.panels.shape[1] * WIDTH + slot % WIDTH
+
+
+@inline
+def lay_across(point: np.ndarray, start: int, centers: Centers, slot: int) -> None:
+    first = first_word(centers, slot)
+    for t in range(centers.panels.shape[1]):
+        simd.store(centers.panels, first + t * WIDTH, simd.load(point, start + t, 1))
 
 
 @inline
@@ -142,14 +148,8 @@ def place_floats(frame: Frame, centers: Centers, slot: int, buffer: np.ndarray) 
     """Put a centre in its panel as float32, and return its squared norm."""
     span = (slot * centers.exact.shape[1], frame.n_columns)
     squares = reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0, WIDTH)
-    lay_across(buffer, 0, centers.panels, slot)
+    lay_across(buffer, 0, centers, slot)
     return simd.total(squares)
-
-
-@inline
-def first_word(centers: Centers, slot: int) -> int:
-    """Where a centre begins in an unfolded panel."""
-    return slot // WIDTH * centers.panels.shape[1] * WIDTH + slot % WIDTH
 
 
 @inline
