@@ -16,6 +16,7 @@ import fastclust as fc
 from fastclust.cli.main import main
 from fastclust.cluster.blocks.block import Block
 
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
 
@@ -27,6 +28,8 @@ X = rng.normal(size=(6000, 5)) + 4 * rng.normal(size=(12, 5))[rng.integers(12, s
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
+        # Or a worker is retired if it is down 15 s after a death, as when a later test kills it.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
@@ -187,7 +190,6 @@ def test_a_missing_extra_or_a_wrong_client_is_explained(monkeypatch):
 
 
 def test_features_and_mfcc_map_over_partitions(tmp_path):
-    import dask
     import dask.bag
     import soundfile
 
