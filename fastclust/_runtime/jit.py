@@ -5,6 +5,7 @@ callers pass in outputs, and scratch space or an arena.
 """
 
 from collections.abc import Callable, Iterable
+from types import NoneType
 from typing import Any, cast
 
 import numba
@@ -60,12 +61,18 @@ def shared[F: Callable[..., Any]](function: F) -> F:
 
 
 def by_kind(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
-    """Join plain functions into one, chosen by its first argument: a named tuple, or its class."""
+    """Join plain functions into one, chosen by its first argument: a named tuple, or its class.
+
+    The version under `NoneType` takes None.
+    """
+
+    def choose(first: Any) -> Callable[..., Any]:
+        return versions[NoneType if first == numba.none else first.instance_class]
 
     def chosen(*args: Any) -> Any:
         return versions[args[0] if type(args[0]) is type else type(args[0])](*args)
 
-    helpers.register(chosen, lambda first: versions[first.instance_class], inline=True)
+    helpers.register(chosen, choose, inline=True)
     return chosen
 
 

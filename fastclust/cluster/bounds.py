@@ -36,6 +36,7 @@ class Queues(NamedTuple):
     tiles: np.ndarray  # the first row of each tile that has any queued
     lanes: np.ndarray  # (tiles, groups): which of a tile's rows are in each queue, as bits
     drifts: np.ndarray  # each group's largest
+    previous: np.ndarray  # the slots of the tiles that `loosen` queued
 
 
 @inline
@@ -59,6 +60,7 @@ def new_queues(bounds: Bounds, block: int, arena: Arena) -> Queues:
         empty((block // WIDTH,), np.int64, arena),
         empty((block // WIDTH, n_groups), np.int64, arena),
         empty((n_groups,), np.float32, arena),
+        empty((block,), np.int32, arena),
     )
 
 
@@ -141,5 +143,7 @@ def loosen(bounds: Bounds, queues: Queues, start: int, stop: int) -> int:
         simd.store(queues.lanes, n_tiles * bounds.lower.shape[1], simd.splat(lanes, 1))
         n_tiles += lanes != 0
     for tile in range(n_tiles):
-        enqueue(bounds, queues, tile, queues.tiles[tile], simd.from_bits(queues.lanes[tile, 0]))
+        row = queues.tiles[tile]
+        simd.store(queues.previous, tile * WIDTH, simd.load(bounds.slots, row))
+        enqueue(bounds, queues, tile, row, simd.from_bits(queues.lanes[tile, 0]))
     return n_tiles

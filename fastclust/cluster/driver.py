@@ -143,7 +143,7 @@ def _driver(kind: Any) -> Callable[..., Any]:
         matrix, survey, peak = conclude(screen, matrix, chunks, arena)
         if not suits(screen, scale, survey, peak):
             return UNUSUAL, _NO_REPORT
-        rows = Rows(matrix, screen, weights, spherical, single, survey.spread)
+        rows = Rows(matrix, screen, weights, spherical, single, survey.spread, None)
 
         if method != GIVEN and arena.fresh:
             began = ticks()

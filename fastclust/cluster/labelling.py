@@ -72,7 +72,7 @@ def _work(
     if stage_of(seat.team)[0] == _PLACE:
         _place_all(seat, screen, values, centers, scratch.buffer)
         return
-    size, n_groups, total = scratch.previous.size, bounds.lower.shape[1], 0.0
+    size, n_groups, total = scratch.queues.previous.size, bounds.lower.shape[1], 0.0
     bounding = labels.second.size > 0 or n_groups > 1
     farthest = simd.splat(np.float32(0))  # A row that is not packed shows only here.
     for block in claims(seat.team, seat.number, (matrix.n_rows + size - 1) // size):

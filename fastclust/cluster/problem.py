@@ -18,6 +18,7 @@ from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.narrowing import narrow, widen
 from fastclust.cluster.packing import pack_rows
+from fastclust.cluster.sketching import Job, Sketcher, sweeps_in
 from fastclust.cluster.spans import Span, Tally
 from fastclust.cluster.state import Rows
 from fastclust.cluster.sums import grid_for
@@ -115,6 +116,17 @@ class Problem:
     def rows(self) -> Rows:
         return self.packed.rows
 
+    @functools.cached_property
+    def _sketcher(self) -> Sketcher:
+        return Sketcher()
+
+    def _job(self, k: int, init: Any, n_runs: int) -> Job:
+        n_sweeps = sweeps_in(init, n_runs, self.max_iter)
+        return Job(self.n_rows, self.n_columns, k, n_sweeps, self.n_threads)
+
+    def worth_sketching(self, k: int, init: Any, n_runs: int) -> bool:
+        return self._sketcher.directions_for(self.matrix, self._job(k, init, n_runs)) is not None
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the rows travel. They are packed again on arrival, for one thread to use."""
         options: dict[str, Any] = dict(metric=self.metric, max_iter=self.max_iter, tol=self.tol)
@@ -154,6 +166,7 @@ class Problem:
         starts = check_starts(start, self.n_columns, self.metric, self.dtype).copy()
         k = rules.check_clusters(starts.shape[1], self.n_rows)
         rows, shape, grid, _ = self.packed
+        rows = self._sketcher.rows_for(rows, self._job(k, starts, 1))
         crew = Crew(rows, grid, k, plan.for_fit(shape, k, 1, self.n_threads))
         threshold = self.packed.threshold(self.tol if tol is None else tol)
         batch = crew.run(starts, self.max_iter if max_iter is None else max_iter, threshold)
@@ -181,6 +194,7 @@ class Problem:
         self, k: int, init: Any, seed: int, restarts: range, advance: Callable[[int], object]
     ) -> Span:
         (rows, shape, grid, _), count = self.packed, len(restarts)
+        rows = self._sketcher.rows_for(rows, self._job(k, init, count))
         strategy = plan.for_fit(shape, k, count, self.n_threads)
         crews = [Crew(rows, grid, k, strategy, many=count > 1) for _ in range(strategy.n_teams)]
         named = isinstance(init, str)

@@ -4,18 +4,19 @@ Each step of k-means++ draws a few candidates, screens them together as one pane
 one that lowers the inertia most. The odds of the rows that it takes are then set exactly.
 """
 
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty, zeros
-from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.jit import by_kind, inline, subroutine
 from fastclust._runtime.launch import leading, one_stage
 from fastclust._runtime.mailbox import run_stage
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, claims, must_stop, stage_of
-from fastclust.cluster.margins import HUGE
+from fastclust.cluster.margins import HUGE, margins_for, well_apart
 from fastclust.cluster.matrix import copy_row, distance_in_parts, look_ahead, prefetch_ahead
 from fastclust.cluster.rules import trial_count
 from fastclust.cluster.sampling import BLOCK, Urn, draw, recount, total_odds
@@ -23,12 +24,14 @@ from fastclust.cluster.screens import (
     ROWS,
     STACK,
     Centers,
+    largest_size,
     measure,
     new_centers,
     place,
     prefetch_points,
     words_of,
 )
+from fastclust.cluster.sketch import Sketch, SketchedCenters, copy_sketch, new_sketched
 from fastclust.cluster.state import Rows
 
 _WEIGH, _TAKE = range(2)
@@ -39,6 +42,7 @@ class Trials(NamedTuple):
 
     urn: Urn
     candidates: Centers  # `numbers` holds their rows
+    sketched: SketchedCenters | None  # the candidates
     owners: np.ndarray  # the step at which each row got its nearest centre
     chosen: np.ndarray  # the row of each step so far
     safe: np.ndarray  # for each step, the odds up to which no candidate can take its rows
@@ -54,6 +58,7 @@ def new_trials(rows: Rows, urn: Urn, n_clusters: int, arena: Arena) -> Trials:
     return Trials(
         urn,
         new_centers(rows.screen, trial_count(n_clusters), arena),
+        new_sketched(rows.sketch, trial_count(n_clusters), arena),
         zeros(urn.odds.shape, np.int32, arena),
         zeros((n_clusters + ROWS,), np.int64, arena),
         zeros(((n_clusters // WIDTH + 1) * WIDTH,), np.float32, arena),
@@ -105,11 +110,35 @@ def _propose(rows: Rows, trials: Trials, key: tuple[int, int, int], buffer: Any)
         row = candidates.numbers[trial] = row if row >= 0 else trials.chosen[0]
         copy_row(rows.matrix, row, candidates.exact, trial)
         place(rows.screen, candidates, trial, buffer)
+        copy_sketch(rows.sketch, row, trials.sketched, trial)
     trials.safe[0] = 0
     for first in range(0, step, ROWS):
         centers = simd.load_each(trials.chosen, first, ROWS)
         squares = measure(rows.screen, centers, candidates, 0, buffer)
         simd.store(trials.safe, first, simd.maximum(simd.two_least(squares, None)[0], 0) / 4)
+
+
+def _drop_by_sketch(sketch: Sketch, trials: Any, span: Any, buffer: np.ndarray) -> int:
+    (first, end, filler), queues, largest = span, trials.queues, largest_size(trials.candidates)
+    simd.store(queues, end, simd.splat(np.int32(filler)))
+    count = first
+    for at in range(first, end, WIDTH):
+        for part in range(0, WIDTH, ROWS):
+            batch = simd.load_each(queues, at + part, ROWS)
+            squares = measure(sketch.screen, batch, trials.sketched.centers, 0, buffer)
+            simd.store(buffer, part, simd.two_least(squares, None)[0])
+        rows = simd.load(queues, at)
+        margins = margins_for(sketch.screen, simd.lookup(sketch.screen.sizes, rows), largest, 0)
+        beyond = well_apart(margins, simd.lookup(trials.urn.odds, rows), simd.load(buffer, 0))
+        kept = simd.bits(simd.lane_numbers() < end - at) & ~simd.bits(beyond)
+        simd.store(queues, count, simd.compress(rows, simd.from_bits(kept)))
+        count += simd.count_bits(kept)
+    return count
+
+
+#: ``_drop_beyond_reach(sketch, trials, (first, end, a real row), buffer)``: keep in a queue the
+#: rows that a candidate might take, and return its new end.
+_drop_beyond_reach = by_kind({Sketch: _drop_by_sketch, NoneType: lambda _s, _t, span, _b: span[1]})
 
 
 @subroutine
@@ -124,10 +153,12 @@ def _weigh(rows: Rows, trials: Trials, chunk: int, step: int, buffer: np.ndarray
         )
         simd.store(queues, end, simd.compress(simd.lane_numbers() + row, in_reach))
         end += simd.count_bits(simd.bits(in_reach))
+    if step:
+        end = _drop_beyond_reach(rows.sketch, trials, (first, end, start), buffer)
     trials.lengths[chunk] = end - first
     # A repeated row would count twice, so the filler's own lanes are left out below.
     simd.store(queues, end, simd.splat(np.int32(start), ROWS))
-    gains = simd.splat(np.float32(0), STACK)
+    gains = simd.splat(np.float32(0))
     for at in range(first, end, ROWS):
         if step == 0:  # The only candidate takes them all.
             simd.store(queues, at + capacity, simd.splat(np.int32(-1), ROWS))
@@ -141,8 +172,9 @@ def _weigh(rows: Rows, trials: Trials, chunk: int, step: int, buffer: np.ndarray
             saved *= simd.spread_rows(urn.weights, batch, 0)
         if end - at < ROWS:
             saved = simd.select(simd.lane_numbers(STACK) < (end - at) * WIDTH, saved, 0)
-        gains += saved
-    simd.store(trials.gains, chunk * WIDTH, simd.fold(gains))
+        # Row by row, so that the rounding is the same if rows that gain nothing are left out.
+        gains = simd.fold(simd.chain(gains, saved))
+    simd.store(trials.gains, chunk * WIDTH, gains)
 
 
 @inline

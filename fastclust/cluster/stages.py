@@ -11,6 +11,7 @@ from fastclust.cluster.bounds import Bounds, forget, loosen, note_drifts
 from fastclust.cluster.matrix import LANES, distance_in_parts, weight_of
 from fastclust.cluster.moving import drift_of, move_center, round_center
 from fastclust.cluster.screens import Centers, place
+from fastclust.cluster.sketch import sketch_panel
 from fastclust.cluster.spread import explained_by
 from fastclust.cluster.state import (
     ASSIGNMENT,
@@ -28,6 +29,7 @@ from fastclust.cluster.state import (
 )
 from fastclust.cluster.sums import Sums, add_together, clear, move_rows
 from fastclust.cluster.sweep import Scratch, sweep
+from fastclust.cluster.thinning import thin_out
 
 BEGIN, PLACE, ASSIGN, MOVE, RECORD, EXPLAIN, ADD, SUM_INERTIA, KEEP_LABELS = range(9)
 _FOR_EACH_CENTER = BEGIN, MOVE, RECORD, EXPLAIN
@@ -43,12 +45,18 @@ def _place_centers(
     """Pack the centres that moved, and note their drift."""
     rounding = last and rows.single
     for panel in claims(member.team, member.number, centers.panels.shape[0]):
+        moved = False
         for slot in range(panel * WIDTH, min((panel + 1) * WIDTH, centers.exact.shape[0])):
             bounds.drifts[slot] = 0
             if update.shifts[slot] > 0 or rounding:
                 rounded_by = round_center(rows, centers.exact, slot) if rounding else 0.0
                 bounds.drifts[slot] = drift_of(rows, update.shifts[slot], rounded_by)
                 place(rows.screen, centers, slot, member.scratch.buffer)
+                moved = True
+        if moved:
+            sketch_panel(
+                rows.sketch, rows.screen, centers, update.sketched, panel, member.scratch.buffer
+            )
 
 
 @inline
@@ -60,7 +68,9 @@ def _list_moves(
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
         joined = simd.load(bounds.slots, row)
-        left = simd.splat(np.int32(-1)) if first else simd.load(scratch.previous, tile * WIDTH)
+        left = (
+            simd.splat(np.int32(-1)) if first else simd.load(scratch.queues.previous, tile * WIDTH)
+        )
         moved = (joined != left) & (simd.lane_numbers() < stop - row)
         simd.store(moves, count, simd.compress(simd.lane_numbers() + row, moved))
         simd.store(moves, moves.shape[1] + count, simd.compress(joined, moved))
@@ -99,8 +109,8 @@ def _assign_rows(
     stage: tuple[bool, bool],
 ) -> None:
     """Sweep all blocks. `stage` says whether this is a run's first sweep, and if sums follow it."""
-    (first, summing), (sums, _, backlog, _) = stage, update
-    scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.previous.size
+    (first, summing), (sums, _, backlog, _, sketched) = stage, update
+    scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.queues.previous.size
     few = centers.exact.shape[0] <= min(_FEW_CLUSTERS + rows.matrix.n_columns // 2, size // 8)
     by_cluster = first and few and rows.weights.size == backlog.lengths.size == 0
     note_drifts(bounds, scratch.queues)
@@ -110,6 +120,7 @@ def _assign_rows(
             n_tiles = forget(bounds, scratch.queues, start, stop)
         else:
             n_tiles = loosen(bounds, scratch.queues, start, stop)
+        thin_out(rows.sketch, (rows.screen, centers, sketched), bounds, scratch, (start, n_tiles))
         measured = sweep(
             rows.screen, rows.matrix, centers, bounds, scratch, (start, n_tiles, 0), True
         )

@@ -14,6 +14,7 @@ from fastclust.cluster.matrix import Matrix
 from fastclust.cluster.plan import Plan
 from fastclust.cluster.recount import Recount, new_recount
 from fastclust.cluster.screens import Centers, Screen, new_centers
+from fastclust.cluster.sketch import Sketch, SketchedCenters, new_sketched
 from fastclust.cluster.sums import Sums, new_sums
 from fastclust.cluster.sweep import Scratch, new_scratch
 
@@ -33,6 +34,7 @@ class Rows(NamedTuple):
     spherical: bool  # centres have unit length
     single: bool  # final centres are float32
     spread: float = 0.0  # as in `Survey`; 0 if it is not known
+    sketch: Sketch | None = None
 
 
 class Update(NamedTuple):
@@ -42,6 +44,7 @@ class Update(NamedTuple):
     shifts: np.ndarray  # the square of each centre's last move; 0 only if it stayed where it was
     backlog: Backlog
     recount: Recount | None
+    sketched: SketchedCenters | None
 
 
 class Member(NamedTuple):
@@ -101,7 +104,8 @@ def new_state(
     recount, grid = new_recount(rows.matrix, grid, bounds.slots, plan, arena)
     sums = new_sums(grid, k, 1 if plan.deferred else plan.team_size, arena)
     backlog = new_backlog(n_rows * plan.deferred, plan.block, arena)
-    update = Update(sums, empty((k,), np.float64, arena), backlog, recount)
+    sketched = new_sketched(rows.sketch, k, arena)
+    update = Update(sums, empty((k,), np.float64, arena), backlog, recount, sketched)
     partials = empty((-(-n_rows // INERTIA_BLOCK) + 1,), np.float64, arena)
     if arena.fresh:
         partials[-1] = np.inf

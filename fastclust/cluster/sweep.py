@@ -42,6 +42,7 @@ from fastclust.cluster.screens import (
     Screen,
     TiledDirect,
     TiledInteger,
+    largest_size,
     measure,
     new_buffer,
     prefetch_points,
@@ -57,7 +58,6 @@ class Scratch(NamedTuple):
     firsts: np.ndarray  # the least key of each queued row
     seconds: np.ndarray
     cursors: np.ndarray  # where each group's next keys lie
-    previous: np.ndarray  # the slots before the sweep, of the queued tiles
     limits: np.ndarray  # for each row to settle, the square up to which centres rival its winner
     nearest: np.ndarray  # and its least exact square so far
     buffer: np.ndarray
@@ -71,7 +71,6 @@ def new_scratch(screen: Screen, bounds: Bounds, block: int, arena: Arena) -> Scr
         empty((queues.rows.size,), np.int32, arena),
         empty((queues.rows.size,), np.int32, arena),
         empty(queues.lengths.shape, np.int64, arena),
-        empty((block,), np.int32, arena),
         empty((block,), np.float32, arena),
         empty((block,), np.float64, arena),
         new_buffer(screen, arena),
@@ -84,9 +83,11 @@ def _slots_of(group: int, group_bits: int, centers: Centers) -> tuple[int, int]:
 
 
 @subroutine
-def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int, start: int) -> int:
+def screen_queues(
+    screen: Screen, centers: Centers, scratch: Scratch, group_bits: int, start: int
+) -> int:
     """Returns the number of distances measured."""
-    queues, measured, block = scratch.queues, 0, scratch.previous.size
+    queues, measured, block = scratch.queues, 0, scratch.limits.size
     step = rows_at_once(screen)
     fetched = 0 if len(screen.points) >= 2 * block else block
     for group in range(queues.rows.shape[0]):
@@ -107,7 +108,7 @@ def _screen(screen: Screen, centers: Centers, scratch: Scratch, group_bits: int,
 
 
 @inline
-def _merge_groups(
+def merge_groups(
     bounds: Bounds, scratch: Scratch, tile: int, margins: Margins, bounding: bool
 ) -> Any:
     """Bound a tile's groups by their least keys. Returns each row's best key and its group, the
@@ -130,6 +131,18 @@ def _merge_groups(
                 lower = at_least(margins, square_of(key))
                 simd.store_where(bounds.lower, lower_at(bounds, row, group), fresh, lower)
     return best, best_group, neighbour, outsider
+
+
+@inline
+def slot_of(key: Any, group: Any, group_bits: int) -> Any:
+    return (group << group_bits) | (key & ((1 << group_bits) - 1))
+
+
+@inline
+def bound_own_group(bounds: Bounds, row: int, own: Any, lower: Any) -> None:
+    """A group's bound leaves out the row's own centre, once that is certain."""
+    for group in range(bounds.lower.shape[1]):
+        simd.store_where(bounds.lower, lower_at(bounds, row, group), own == group, lower)
 
 
 def _label_if_clear(
@@ -166,7 +179,7 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
         margins = margins_for(screen, sizes_of(screen, row, largest), largest, bits)
         if not bounding and _decide_plainly(screen, bounds, scratch, tile, margins):
             continue
-        best, best_group, neighbour, outsider = _merge_groups(
+        best, best_group, neighbour, outsider = merge_groups(
             bounds, scratch, tile, margins, bounding and n_groups > 1
         )
         measured, upper = best != NO_KEY, at_most(margins, square_of(best))
@@ -181,14 +194,9 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
             doubtful &= runner_up <= limit
             beside = simd.select(doubtful, at_least(margins, square_of(best)), beside)
 
-        if bounding:  # A group's bound leaves out the row's own centre, once that is certain.
-            own = simd.select(measured, best_group, -1)
-            for group in range(n_groups):
-                simd.store_where(bounds.lower, lower_at(bounds, row, group), own == group, beside)
-        simd.store(scratch.previous, tile * WIDTH, simd.load(bounds.slots, row))
-        simd.store_where(
-            bounds.slots, row, measured, (best_group << bits) | (best & ((1 << bits) - 1))
-        )
+        if bounding:
+            bound_own_group(bounds, row, simd.select(measured, best_group, -1), beside)
+        simd.store_where(bounds.slots, row, measured, slot_of(best, best_group, bits))
         simd.store_where(bounds.upper, row, measured, upper)
         if simd.bits(doubtful):
             unsettled = True
@@ -241,10 +249,7 @@ def sweep(
     Returns how many distances were measured.
     """
     start, n_tiles, _ = block
-    sizes = simd.splat(np.float32(0))
-    for slot in range(0, centers.sizes.size, WIDTH):
-        sizes = simd.maximum(sizes, simd.load(centers.sizes, slot))
-    measured = _screen(screen, centers, scratch, bounds.group_bits, start)
-    if _decide(screen, bounds, scratch, (n_tiles, start, bounding), simd.greatest(sizes)):
+    measured = screen_queues(screen, centers, scratch, bounds.group_bits, start)
+    if _decide(screen, bounds, scratch, (n_tiles, start, bounding), largest_size(centers)):
         _settle(screen, matrix, centers, bounds, scratch, block)
     return measured

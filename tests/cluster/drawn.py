@@ -3,6 +3,17 @@
 import numpy as np
 import pytest
 
+HARD = {
+    "far": lambda X, rng: X + 1e6,
+    "off centre": lambda X, rng: X + 500,
+    "tight": lambda X, rng: X * 1e-3 + 1e3 * rng.integers(-2, 3, (len(X), 1)),
+    "outlier": lambda X, rng: np.concatenate([X[1:], X[:1] * 1e17]),
+    "scales": lambda X, rng: X * 10.0 ** rng.integers(-8, 8, X.shape[1]),
+    "heavy": lambda X, rng: X * np.exp(4 * rng.normal(size=(len(X), 1))),
+    "tiny": lambda X, rng: X * 1e-30,
+    "mostly zero": lambda X, rng: X * (rng.random((len(X), 1)) < 0.1),
+}
+
 
 def draw(seed):
     rng = np.random.default_rng(seed)

@@ -12,7 +12,7 @@ import fastclust as fc
 from fastclust.cluster import at_once, plan
 from fastclust.cluster.api import distances, inertia
 from fastclust.cluster.problem import Problem
-from tests.cluster.drawn import assert_same_fit, draw
+from tests.cluster.drawn import HARD, assert_same_fit, draw
 from tests.naive import kmeans as naive
 
 pytestmark = pytest.mark.usefixtures("either_path")
@@ -68,18 +68,6 @@ def test_ties_go_to_the_lowest_index(d):
     assert (ours.n_iter, ours.inertia) == (n_iter, pytest.approx(total))
     twice = np.concatenate([start, start])
     np.testing.assert_array_equal(fc.assign(X, twice), naive.assign(X, start))
-
-
-HARD = {
-    "far": lambda X, rng: X + 1e6,
-    "off centre": lambda X, rng: X + 500,
-    "tight": lambda X, rng: X * 1e-3 + 1e3 * rng.integers(-2, 3, (len(X), 1)),
-    "outlier": lambda X, rng: np.concatenate([X[1:], X[:1] * 1e17]),
-    "scales": lambda X, rng: X * 10.0 ** rng.integers(-8, 8, X.shape[1]),
-    "heavy": lambda X, rng: X * np.exp(4 * rng.normal(size=(len(X), 1))),
-    "tiny": lambda X, rng: X * 1e-30,
-    "mostly zero": lambda X, rng: X * (rng.random((len(X), 1)) < 0.1),
-}
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

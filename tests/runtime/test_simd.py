@@ -94,6 +94,18 @@ def test_parts_of_chosen_rows_are_loaded_and_summed(count):
 
 
 @kernel
+def _copy_rows(table, first, last, out):
+    rows = simd.load_rows(table, simd.counting(first, last, 4), 0, WIDTH)
+    simd.store_rows(out, simd.counting(1, None, 4), 2, rows)
+
+
+def test_counted_rows_stop_at_the_last_and_are_stored_apart():
+    table, out = rng.normal(size=(9, WIDTH)), np.zeros((6, WIDTH + 3))
+    _copy_rows(table, 5, 7, out)
+    assert out.tolist() == np.pad(table[[5, 6, 7, 7]], ((1, 1), (2, 1))).tolist()
+
+
+@kernel
 def _short_rows(table, queue, limit, out):
     rows = simd.load_each(queue, 0, 4)
     simd.prefetch_rows(table, rows, 10**6)

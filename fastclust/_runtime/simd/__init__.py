@@ -50,6 +50,7 @@ from fastclust._runtime.simd.memory import (
     spread_runs,
     store,
     store_first,
+    store_rows,
     store_where,
 )
 from fastclust._runtime.simd.reductions import (
@@ -109,6 +110,7 @@ __all__ = [
     "sqrt",
     "store",
     "store_first",
+    "store_rows",
     "store_where",
     "total",
     "total_of_each",

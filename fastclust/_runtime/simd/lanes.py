@@ -120,18 +120,20 @@ def lane_numbers(_typing: Any, lanes: Any = None) -> Any:
 
 
 @operation
-def counting(_typing: Any, first: Any, last: Any) -> Any:
-    """A tuple of `WIDTH` integers that counts up from `first`, and stays at `last` if given."""
-    result, endless = types.UniTuple(types.int64, WIDTH), last == types.none
+def counting(_typing: Any, first: Any, last: Any, lanes: Any = None) -> Any:
+    """A tuple of integers that counts up from `first`, and stays at `last` if given."""
+    if (count := lane_count(lanes)) is None:
+        return None
+    result, endless = types.UniTuple(types.int64, count), last == types.none
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        numbers = [builder.add(args[0], I64(i)) for i in range(WIDTH)]
+        numbers = [builder.add(args[0], I64(i)) for i in range(count)]
         if not endless:
             below = functools.partial(builder.icmp_signed, "<")
             numbers = [builder.select(below(n, args[1]), n, args[1]) for n in numbers]
         return context.make_tuple(builder, result, numbers)
 
-    return result(types.int64, last if endless else types.int64), lower
+    return result(types.int64, last if endless else types.int64, lanes or types.none), lower
 
 
 @operation

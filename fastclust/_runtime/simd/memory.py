@@ -90,6 +90,24 @@ def load_rows(
 
 
 @operation
+def store_rows(_typing: Any, array: Any, rows: Any, column: Any, vector: Any) -> Any:
+    """Store each part of a vector from ``array[row, column]`` on, for a tuple of `rows` in turn."""
+    if array.dtype != vector.dtype or array.layout != "C" or vector.count != len(rows):
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        memory = Memory(context, builder, signature, args)
+        parts = split(context, builder, args[3], vector, vector)
+        for part, start in zip(parts, memory.in_rows(), strict=True):
+            pointer = builder.bitcast(
+                memory.address(start, I64(vector.width)), part.type.as_pointer()
+            )
+            builder.store(part, pointer, align=memory.alignment)
+
+    return types.none(array, rows, column, vector), lower
+
+
+@operation
 def store_first(_typing: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
     """Like `store`, for the first `count` lanes alone."""
     if array.dtype != vector.dtype or array.layout != "C" or vector.count > 1:

@@ -142,6 +142,14 @@ def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers
 
 
 @inline
+def largest_size(centers: Centers) -> float:
+    sizes = simd.splat(np.float32(0))
+    for slot in range(0, centers.sizes.size, WIDTH):
+        sizes = simd.maximum(sizes, simd.load(centers.sizes, slot))
+    return simd.greatest(sizes)
+
+
+@inline
 def rows_at_once(screen: Screen) -> int:
     """How many rows a sweep screens together."""
     in_lanes = screen.points.ndim == 3 or (is_kind(screen, Direct) and not ROOM_FOR_TWO)

@@ -25,15 +25,15 @@ from fastclust.cluster.screens.frame import (
     summed_norms,
 )
 
-_NORM = 32700
-PRODUCT = -2 / _NORM**2
+NORM = 32700
+PRODUCT = -2 / NORM**2
 _ERRORS = product_errors(5)
 _LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
 
 
 class Integer(NamedTuple):
     points: np.ndarray  # (rows + 1, words) int32: column t in the low half, t + words in the high
-    sizes: np.ndarray  # each row's norm, which is _NORM of its steps
+    sizes: np.ndarray  # each row's norm, which is NORM of its steps
     norms: np.ndarray  # the squared norm of each rounded row
     frame: Frame
     upcoming: np.ndarray  # when labelling, the rows of the next block
@@ -42,7 +42,7 @@ class Integer(NamedTuple):
 @inline
 def rounding(n_columns: int) -> float:
     """Half a step in every column, and float32's part, as a share of a point's size."""
-    return (0.505 * n_columns**0.5 + 0.02) / _NORM
+    return (0.505 * n_columns**0.5 + 0.02) / NORM
 
 
 @inline
@@ -57,7 +57,7 @@ def size_of(squares: Any) -> Any:
 
 @inline
 def inverse_step(sizes: Any) -> Any:
-    return np.float32(_NORM) / sizes
+    return np.float32(NORM) / sizes
 
 
 @inline
@@ -70,7 +70,7 @@ def round_pair(buffer: np.ndarray, at: int, apart: int, inverse: Any) -> Any:
 @inline
 def norm_of(rounded: Any, sizes: Any) -> Any:
     """The squared norms of points, given them in squared steps."""
-    steps = simd.convert(sizes, np.float64) * (1 / _NORM)
+    steps = simd.convert(sizes, np.float64) * (1 / NORM)
     return simd.convert(simd.convert(rounded, np.float64) * steps * steps, np.float32)
 
 
@@ -140,12 +140,28 @@ def pack(screen: Integer, matrix: Dense, rows: Any, buffer: Any) -> float:
     return simd.total(total)
 
 
-def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
-    frame, words = (screen.frame.offset, screen.frame.scale), buffer.view(np.int32)
-    batch, last = (slot * centers.exact.shape[1], 1), buffer.size - room_for(screen.frame.n_columns)
-    sizes, norms = _quantize(centers.exact, batch, frame, words, last, buffer)
+@inline
+def pack_center(
+    screen: Integer, centers: Centers, slot: int, out: Any, to: int, buffer: Any
+) -> None:
+    """Pack a centre as if it were a row, into `out` from word `to`, and note its size."""
+    frame, batch = (screen.frame.offset, screen.frame.scale), (slot * centers.exact.shape[1], 1)
+    sizes, norms = _quantize(centers.exact, batch, frame, out, to, buffer)
     centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
+
+
+def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
+    last = buffer.size - room_for(screen.frame.n_columns)
+    pack_center(screen, centers, slot, buffer.view(np.int32), last, buffer)
     folding.lay_out(screen.points, centers, slot, buffer, last)
+
+
+@inline
+def place_packed(screen: Integer, row: int, centers: Centers, slot: int) -> None:
+    """Copy a packed row to a slot, whose exact value is not set."""
+    centers.sizes[slot], centers.norms[slot] = screen.sizes[row], screen.norms[row]
+    words = screen.points.view(np.float32)
+    folding.lay_out(screen.points, centers, slot, words, row * screen.points.shape[1])
 
 
 @inline
@@ -178,6 +194,31 @@ def measure_two(screen: Integer, rows: Any, centers: Centers, panel: int, _buffe
     return _squares(screen, rows, centers, panel, left), _squares(
         screen, rows, centers, panel + 1, right
     )
+
+
+@inline
+def measure_own(
+    screen: Integer, tile: Any, centers: Centers, points: np.ndarray, buffer: Any
+) -> Any:
+    """The squares from some rows of a tile to one centre each. Other lanes hold anything.
+
+    `tile` is its first row, the slots, and the lanes as bits. `points` is from `pack_center`.
+    """
+    (row, slots, lanes), dots, n_words = tile, buffer.view(np.int32), points.shape[1]
+    whole = n_words & -WIDTH
+    while lanes:
+        lane, lanes = simd.lowest_bit(lanes), lanes & (lanes - 1)
+        left, right = (row + lane) * n_words, slots[lane] * n_words
+        total = simd.splat(np.int32(0))
+        for t in range(0, whole, WIDTH):
+            words = simd.load(screen.points, left + t)
+            total = simd.pair_dot(words, simd.load(points, right + t), total)
+        last = simd.load_first(screen.points, left + whole, n_words - whole)
+        dots[lane] = simd.total(simd.pair_dot(last, simd.load(points, right + whole), total))
+    factor = simd.lookup(centers.sizes, slots) * PRODUCT
+    norms = simd.load(screen.norms, row) + simd.lookup(centers.norms, slots)
+    products = simd.convert(simd.load(dots, 0), np.float32) * factor
+    return simd.fma(products, simd.load(screen.sizes, row), norms)
 
 
 def sizes_of(screen: Any, row: int, _largest_center: float) -> Any:
