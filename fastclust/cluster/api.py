@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._runtime.threads import check_threads, thread_count
+from fastclust.cluster.assigning import nearest_centers
 from fastclust.cluster.blocks.source import is_dask_array, lies_in_blocks, open_source
 from fastclust.cluster.checks import (
     as_centers,
@@ -17,7 +18,6 @@ from fastclust.cluster.checks import (
 )
 from fastclust.cluster.distances import all_distances, own_squares
 from fastclust.cluster.framing import exact_scale, scale_for_centers
-from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Matrix, Sparse
 from fastclust.cluster.narrowing import narrow_with
 from fastclust.cluster.opening import open_problem
@@ -124,7 +124,7 @@ def assign(
         values, peak = _fixed(centers, source.shape[1], metric)
         return source.labels(scale_for_centers(peak), values)
     matrix, values, _ = _against(X, centers, metric, n_threads)
-    return label_rows(matrix, values, n_threads).nearest
+    return nearest_centers(matrix, values, n_threads)
 
 
 def inertia(
@@ -143,7 +143,7 @@ def inertia(
     if sample_weight is not None and not weight_values(sample_weight, matrix.n_rows).any():
         return 0.0  # Such as one block of a Dask array
     weights, exponent = check_weights(sample_weight, matrix.n_rows)
-    squares = own_squares(matrix, values, label_rows(matrix, values, n_threads).nearest, n_threads)
+    squares = own_squares(matrix, values, nearest_centers(matrix, values, n_threads), n_threads)
     if weights.size:
         squares *= weights
     return float(true_inertia(squares.sum(), matrix.scale, exponent, metric))

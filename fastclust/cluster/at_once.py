@@ -17,10 +17,10 @@ from fastclust.cluster.driver import DRIVERS, GIVEN, GREEDY, RANDOM, UNSUITED, U
 from fastclust.cluster.problem import Problem
 from fastclust.cluster.relocation import farthest_of
 from fastclust.cluster.results import KMeansResult, Profile, Restarts
+from fastclust.cluster.sketching import LEAST_PRODUCTS
 
 _MOST_SHARED_VALUES = 2**20
 _MOST_CENTER_VALUES = 2**19
-_TOO_SMALL_TO_SKETCH = 2e7  # products in a sweep of every restart; less is not worth asking about
 _METHODS = {"random": RANDOM, "k-means++": GREEDY}
 _NO_ROWS = np.empty(0, np.int64)
 
@@ -67,7 +67,7 @@ def fit_at_once(problem: Problem, k: int, init: Any, count: int, seed: int) -> K
     job = values.shape, values.itemsize, k, count, problem.max_iter
     if not (ways := _ways(*job, problem.threads_asked) or _ways(*job, problem.n_threads)):
         return None
-    if values.size * k * count > _TOO_SMALL_TO_SKETCH and problem.worth_sketching(k, init, count):
+    if values.size * k * count > LEAST_PRODUCTS and problem.worth_sketching(k, init, count):
         return None
     centers = np.empty((count, k, problem.n_columns), values.dtype)
     out = centers, np.empty(count), np.empty(count, np.int64)

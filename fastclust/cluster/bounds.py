@@ -96,6 +96,15 @@ def enqueue(bounds: Bounds, queues: Queues, tile: int, row: int, chosen: Any) ->
 
 
 @inline
+def swap_tiles(queues: Queues, one: int, other: int) -> None:
+    """Exchange two queued tiles, whose `lanes` are no longer needed."""
+    queues.tiles[one], queues.tiles[other] = queues.tiles[other], queues.tiles[one]
+    slots = simd.load(queues.previous, one * WIDTH)
+    simd.store(queues.previous, one * WIDTH, simd.load(queues.previous, other * WIDTH))
+    simd.store(queues.previous, other * WIDTH, slots)
+
+
+@inline
 def take_queue(queues: Queues, group: int, filler: int) -> tuple[int, int]:
     """Pad a queue with a real row, empty it, and return where its rows lie."""
     first = group * queues.rows.shape[1]

@@ -18,7 +18,7 @@ from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.narrowing import narrow, widen
 from fastclust.cluster.packing import pack_rows
-from fastclust.cluster.sketching import Job, Sketcher, sweeps_in
+from fastclust.cluster.sketching import Job, Sketcher, sweeps_in_run
 from fastclust.cluster.spans import Span, Tally
 from fastclust.cluster.state import Rows
 from fastclust.cluster.sums import grid_for
@@ -121,8 +121,8 @@ class Problem:
         return Sketcher()
 
     def _job(self, k: int, init: Any, n_runs: int) -> Job:
-        n_sweeps = sweeps_in(init, n_runs, self.max_iter)
-        return Job(self.n_rows, self.n_columns, k, n_sweeps, self.n_threads)
+        n_sweeps = sweeps_in_run(init, self.max_iter)
+        return Job(self.n_rows, self.n_columns, k, n_runs, n_sweeps, self.n_threads)
 
     def worth_sketching(self, k: int, init: Any, n_runs: int) -> bool:
         return self._sketcher.directions_for(self.matrix, self._job(k, init, n_runs)) is not None

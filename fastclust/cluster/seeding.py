@@ -118,10 +118,10 @@ def _propose(rows: Rows, trials: Trials, key: tuple[int, int, int], buffer: Any)
         simd.store(trials.safe, first, simd.maximum(simd.two_least(squares, None)[0], 0) / 4)
 
 
-def _drop_by_sketch(sketch: Sketch, trials: Any, span: Any, buffer: np.ndarray) -> int:
+def _drop_by_sketch(sketch: Sketch, points: Any, trials: Any, span: Any, buffer: np.ndarray) -> int:
     (first, end, filler), queues, largest = span, trials.queues, largest_size(trials.candidates)
     simd.store(queues, end, simd.splat(np.int32(filler)))
-    count = first
+    count, n_words = first, points.shape[1]
     for at in range(first, end, WIDTH):
         for part in range(0, WIDTH, ROWS):
             batch = simd.load_each(queues, at + part, ROWS)
@@ -132,13 +132,17 @@ def _drop_by_sketch(sketch: Sketch, trials: Any, span: Any, buffer: np.ndarray) 
         beyond = well_apart(margins, simd.lookup(trials.urn.odds, rows), simd.load(buffer, 0))
         kept = simd.bits(simd.lane_numbers() < end - at) & ~simd.bits(beyond)
         simd.store(queues, count, simd.compress(rows, simd.from_bits(kept)))
+        for i in range(count, min(count + simd.count_bits(kept), first + 4 * ROWS)):
+            simd.prefetch(points, simd.load_each(queues, i, 1)[0] * n_words, n_words + 12)
         count += simd.count_bits(kept)
     return count
 
 
-#: ``_drop_beyond_reach(sketch, trials, (first, end, a real row), buffer)``: keep in a queue the
-#: rows that a candidate might take, and return its new end.
-_drop_beyond_reach = by_kind({Sketch: _drop_by_sketch, NoneType: lambda _s, _t, span, _b: span[1]})
+#: ``_drop_beyond_reach(sketch, points, trials, (first, end, a real row), buffer)``: keep in a queue
+#: the rows that a candidate might take, start fetching their `points`, and return its new end.
+_drop_beyond_reach = by_kind(
+    {Sketch: _drop_by_sketch, NoneType: lambda _s, _p, _t, span, _b: span[1]}
+)
 
 
 @subroutine
@@ -154,7 +158,9 @@ def _weigh(rows: Rows, trials: Trials, chunk: int, step: int, buffer: np.ndarray
         simd.store(queues, end, simd.compress(simd.lane_numbers() + row, in_reach))
         end += simd.count_bits(simd.bits(in_reach))
     if step:
-        end = _drop_beyond_reach(rows.sketch, trials, (first, end, start), buffer)
+        end = _drop_beyond_reach(
+            rows.sketch, rows.screen.points, trials, (first, end, start), buffer
+        )
     trials.lengths[chunk] = end - first
     # A repeated row would count twice, so the filler's own lanes are left out below.
     simd.store(queues, end, simd.splat(np.int32(start), ROWS))

@@ -10,6 +10,8 @@ from fastclust.cluster.sketch import MOST_DIRECTIONS, Sketch, new_sketch
 from fastclust.cluster.state import Rows
 from fastclust.cluster.subspace import Subspace
 
+#: A job with fewer in one sweep of each restart is not worth asking about.
+LEAST_PRODUCTS = 2e7
 _COUNTS = np.arange(15, MOST_DIRECTIONS + 1, 8)  # of directions; the rest fills their last word
 _USUAL_REST = 0.2  # beyond as many directions as the rows' effective rank
 _WORTHWHILE = 0.8
@@ -17,9 +19,9 @@ _WORTHWHILE = 0.8
 _SWEEPS_IN_RUN, _SWEEPS_IN_SEEDING = 4, 6
 
 
-def sweeps_in(init: Any, n_runs: int, max_iter: int) -> int:
+def sweeps_in_run(init: Any, max_iter: int) -> int:
     greedy = isinstance(init, str) and init == "k-means++"
-    return n_runs * (min(max_iter + 1, _SWEEPS_IN_RUN) + _SWEEPS_IN_SEEDING * greedy)
+    return min(max_iter + 1, _SWEEPS_IN_RUN) + _SWEEPS_IN_SEEDING * greedy
 
 
 class Job(NamedTuple):
@@ -28,12 +30,13 @@ class Job(NamedTuple):
     n_rows: int
     n_columns: int
     n_clusters: int
-    n_sweeps: int
+    n_runs: int
+    n_sweeps: int  # in each
     n_threads: int
 
     @property
     def distances(self) -> int:
-        return self.n_rows * self.n_clusters * self.n_sweeps
+        return self.n_rows * self.n_clusters * self.n_runs * self.n_sweeps
 
     def n_sampled(self, count: int) -> int:
         """The rows from which to find so many directions, in a 25th of the time if that will do."""
@@ -46,11 +49,12 @@ class Job(NamedTuple):
 
     def using(self, count: Any, rest: Any) -> Any:
         """`rest` is the share of a row's squared size that the directions miss."""
-        for_each_row = 1 + 1000 / self.n_columns + count / self.n_sweeps
+        for_each_row = 1 + 1000 / self.n_columns + count / (self.n_runs * self.n_sweeps)
         return (count + 24) / self.n_columns + 1.25 * rest + for_each_row / self.n_clusters
 
     def could_pay(self, rank: float) -> bool:
-        if rank > min(MOST_DIRECTIONS, self.n_rows / 16):
+        """Well parted clusters have a rank near their number, and too short a run to gain."""
+        if rank > min(MOST_DIRECTIONS, self.n_rows / 16, self.n_clusters * self.n_runs / 2):
             return False
         count = max(int(rank), _COUNTS.item(0))
         return bool(self.using(count, _USUAL_REST) + self.finding(count) < _WORTHWHILE)
@@ -66,7 +70,8 @@ def find_directions(matrix: Dense, job: Job) -> np.ndarray | None:
     counts = _COUNTS[(2 * rank + 16 >= _COUNTS) & (job.using(_COUNTS, 0) < _WORTHWHILE)]
     directions, rests = subspace.directions(counts.item(-1), job.n_sampled(counts.item(-1)))
     costs = job.using(counts, rests[counts - 1])
-    return directions[: counts[costs.argmin()]] if costs.min() < _WORTHWHILE else None
+    best = counts[np.argmin(costs + rests[counts - 1] / 2)]  # Too few cost more than too many.
+    return directions[:best] if costs.min() < _WORTHWHILE else None
 
 
 class Sketcher:
@@ -75,7 +80,7 @@ class Sketcher:
     def __init__(self) -> None:
         self._directions: np.ndarray | None = None
         self._sketch: Sketch | None = None
-        self._weighed = Job(0, 0, 0, 0, 0)
+        self._weighed = Job(0, 0, 0, 0, 0, 0)
 
     def directions_for(self, matrix: Matrix, job: Job) -> np.ndarray | None:
         """After a refusal, it looks again only for a far larger job."""

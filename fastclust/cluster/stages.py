@@ -120,9 +120,10 @@ def _assign_rows(
             n_tiles = forget(bounds, scratch.queues, start, stop)
         else:
             n_tiles = loosen(bounds, scratch.queues, start, stop)
-        thin_out(rows.sketch, (rows.screen, centers, sketched), bounds, scratch, (start, n_tiles))
+        whole = rows.screen, centers, sketched
+        n_left = thin_out(rows.sketch, whole, bounds, scratch, (start, n_tiles))
         measured = sweep(
-            rows.screen, rows.matrix, centers, bounds, scratch, (start, n_tiles, 0), True
+            rows.screen, rows.matrix, centers, bounds, scratch, (start, n_left, 0), True
         )
         swept = ticks()
         if summing:

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import by_kind, subroutine
-from fastclust.cluster.bounds import Bounds, enqueue
+from fastclust.cluster.bounds import Bounds, enqueue, swap_tiles
 from fastclust.cluster.keys import NO_KEY, square_of
 from fastclust.cluster.margins import at_least, at_most, margins_for
 from fastclust.cluster.screens import Centers, Integer, largest_size, sizes_of
@@ -31,10 +31,13 @@ Whole = tuple[Integer, Centers, SketchedCenters]
 
 
 @subroutine
-def _bound(sketch: Sketch, whole: Whole, bounds: Bounds, scratch: Scratch, block: Any) -> None:
-    """Renew the bounds and the slots, and put each row's nearest rival in `scratch.limits`."""
+def _bound(sketch: Sketch, whole: Whole, bounds: Bounds, scratch: Scratch, block: Any) -> int:
+    """Renew the bounds and the slots, and put each row's nearest rival in `scratch.limits`.
+
+    The tiles with a row in doubt go to the front of the queued ones. Returns their count.
+    """
     (screen, centers, sketched), (start, n_tiles), bits = whole, block, bounds.group_bits
-    largest, n_words = largest_size(centers), screen.points.shape[1]
+    largest, n_words, count = largest_size(centers), screen.points.shape[1], 0
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
         margins = margins_for(sketch.screen, sizes_of(screen, row, largest), largest, bits)
@@ -53,9 +56,12 @@ def _bound(sketch: Sketch, whole: Whole, bounds: Bounds, scratch: Scratch, block
         rival = simd.minimum(beside, at_least(margins, square_of(outsider)))
         simd.store(scratch.limits, row - start, simd.select(measured, rival, np.inf))
         lanes = simd.bits(measured & (rival <= upper))
+        swap_tiles(scratch.queues, tile, count)
+        count += lanes != 0
         while lanes:
             simd.prefetch(screen.points, (row + simd.lowest_bit(lanes)) * n_words, n_words + 12)
             lanes &= lanes - 1
+    return count
 
 
 @subroutine
@@ -73,11 +79,13 @@ def _requeue(whole: Whole, bounds: Bounds, scratch: Scratch, block: Any) -> None
         enqueue(bounds, scratch.queues, tile, row, rival <= upper)
 
 
-def _thin_out(sketch: Sketch, whole: Whole, bounds: Bounds, scratch: Scratch, block: Any) -> None:
+def _thin_out(sketch: Sketch, whole: Whole, bounds: Bounds, scratch: Scratch, block: Any) -> int:
     screen_queues(sketch.screen, whole[2].centers, scratch, bounds.group_bits, block[0])
-    _bound(sketch, whole, bounds, scratch, block)
-    _requeue(whole, bounds, scratch, block)
+    n_tiles = _bound(sketch, whole, bounds, scratch, block)
+    _requeue(whole, bounds, scratch, (block[0], n_tiles))
+    return n_tiles
 
 
 #: ``thin_out(sketch, whole, bounds, scratch, (start, tiles queued))``, if the rows have a sketch.
-thin_out = by_kind({Sketch: _thin_out, NoneType: lambda _s, _whole, _b, _w, _block: None})
+#: Returns how many of those tiles are left to sweep.
+thin_out = by_kind({Sketch: _thin_out, NoneType: lambda _s, _whole, _b, _w, block: block[1]})

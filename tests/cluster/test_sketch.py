@@ -6,14 +6,15 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import fastclust as fc
-from fastclust.cluster import plan, problem, sketching
+from fastclust.cluster import assigning, plan, problem, sketching
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.sketch import new_sketch
 from fastclust.cluster.sketching import Job, find_directions
 from tests.cluster.drawn import HARD, assert_same_fit
+from tests.naive import kmeans as naive
 
-LONG_JOB = Job(10**6, 300, 1000, 100, 1)
+LONG_JOB = Job(10**6, 300, 1000, 10, 10, 1)
 
 
 def flat_rows(rng, n, d, rank=12, noise=0.3):
@@ -110,6 +111,48 @@ def test_flat_rows_are_sketched_unasked_and_match_scikit_learn():
     ours = fc.kmeans(X, 200, init=X[:200], max_iter=3, n_threads=2)
     assert_same_fit(ours, KMeans(200, init=X[:200], max_iter=3).fit(X))
     assert ours.profile.skipped > 0.95
+
+
+@pytest.fixture
+def assign_along(monkeypatch):
+    """`fc.assign` with a sketch along the given directions, in several parts."""
+
+    def assign(directions, *args, **options):
+        monkeypatch.setattr(assigning, "find_directions", lambda *_: np.float32(directions))
+        monkeypatch.setattr(assigning, "LEAST_PRODUCTS", 0)
+        monkeypatch.setattr(assigning, "_PART_VALUES", 30_000)
+        return fc.assign(*args, **options)
+
+    return assign
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", HARD)
+def test_hard_rows_are_assigned_exactly(kind, dtype, assign_along):
+    rng = np.random.default_rng(0)
+    X = HARD[kind](flat_rows(rng, 1000, 81), rng).astype(dtype)
+    centers = np.concatenate([X[:40] / 2 + X[40:80] / 2, X[-9:], X[-9:]])
+    found = assign_along(principal(np.float64(X), 15), X, centers)
+    np.testing.assert_array_equal(found, naive.assign(X, centers))
+
+
+@pytest.mark.parametrize("far", [1, 1e12, 1e40])
+def test_rows_a_hair_from_a_boundary_or_far_from_the_rest(far, assign_along):
+    rng = np.random.default_rng(0)
+    centers = flat_rows(rng, 50, 90)
+    a, b = centers[rng.integers(50, size=(2, 2000))]
+    X = (a + b) / 2 + (a - b) * 10.0 ** rng.uniform(-12, -2, (2000, 1))
+    directions = principal(X, 15)
+    X[1::97] *= far
+    for moved in (centers, centers * np.where(np.arange(50) == 3, far, 1)[:, None], centers * far):
+        np.testing.assert_array_equal(assign_along(directions, X, moved), naive.assign(X, moved))
+
+
+def test_a_bad_value_in_a_later_part_is_named(assign_along):
+    X = flat_rows(np.random.default_rng(0), 1000, 81)
+    directions, X[900, 3] = principal(X, 15), np.nan
+    with pytest.raises(ValueError, match="NaN at row 900, column 3"):
+        assign_along(directions, X, X[:20])
 
 
 @pytest.mark.parametrize("noise", [0, 1])

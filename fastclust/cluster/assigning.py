@@ -1,0 +1,56 @@
+"""Rows' nearest fixed centres: by `labelling`, or where a sketch pays, as a fit's last sweep."""
+
+import numpy as np
+
+from fastclust._runtime.threads import thread_count
+from fastclust.cluster import plan
+from fastclust.cluster.checks import BadRow
+from fastclust.cluster.crew import Crew
+from fastclust.cluster.labelling import label_rows
+from fastclust.cluster.matrix import NO_WEIGHTS, Dense, Matrix
+from fastclust.cluster.packing import pack_rows
+from fastclust.cluster.screens import Integer
+from fastclust.cluster.sketch import new_sketch
+from fastclust.cluster.sketching import LEAST_PRODUCTS, Job, find_directions
+from fastclust.cluster.state import Rows
+
+_PART_VALUES = 2**24  # packed at a time
+_NO_GRID = np.empty((0, 0))
+
+
+def nearest_centers(matrix: Matrix, centers: np.ndarray, n_threads: int | None) -> np.ndarray:
+    """Each row's label. The matrix's scale must suit the centres."""
+    if isinstance(matrix, Dense) and matrix.values.size * len(centers) > LEAST_PRODUCTS:
+        job = Job(matrix.n_rows, matrix.n_columns, len(centers), 1, 1, thread_count(n_threads))
+        if (directions := find_directions(matrix, job)) is not None:
+            return _by_sketches(matrix, centers, directions, job.n_threads)
+    return label_rows(matrix, centers, n_threads).nearest
+
+
+def _by_sketches(
+    matrix: Dense, centers: np.ndarray, directions: np.ndarray, n_threads: int
+) -> np.ndarray:
+    n, labels = matrix.n_rows, np.empty(matrix.n_rows, np.int32)
+    n_parts = -(-matrix.values.size // _PART_VALUES)
+    for number in range(n_parts):
+        first, stop = n * number // n_parts, n * (number + 1) // n_parts
+        part = matrix._replace(values=matrix.values[first:stop], n_rows=stop - first)
+        try:
+            labels[first:stop] = _label_part(part, centers, directions, n_threads)
+        except BadRow as error:
+            raise error.moved(first) from None
+    return labels
+
+
+def _label_part(
+    part: Dense, centers: np.ndarray, directions: np.ndarray, n_threads: int
+) -> np.ndarray:
+    screen = pack_rows(part, n_threads)[1]
+    if not isinstance(screen, Integer):
+        return label_rows(part, centers, n_threads).nearest
+    sketch = new_sketch(screen, part, directions, n_threads)
+    rows = Rows(part, screen, NO_WEIGHTS, False, False, 0.0, sketch)
+    strategy = plan.for_fit(plan.Shape.of(part, Integer), len(centers), 1, n_threads)
+    crew = Crew(rows, _NO_GRID, len(centers), strategy._replace(deferred=False))
+    crew.run(np.array(centers[None], np.result_type(centers, part.values), order="C"), 0, 0.0)
+    return crew.best.labels
