@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.linalg import norm
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
@@ -9,6 +10,7 @@ import fastclust as fc
 from fastclust.cluster import assigning, plan, problem, sketching
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.matrix import Dense
+from fastclust.cluster.screens.integer import NORM
 from fastclust.cluster.sketch import new_sketch
 from fastclust.cluster.sketching import Job, find_directions
 from tests.cluster.drawn import HARD, assert_same_fit
@@ -92,11 +94,12 @@ def test_ties_and_empty_clusters_go_as_without_a_sketch(fit_along):
 def test_the_bounds_hold_after_every_sweep(kind, noise, count):
     rng, k = np.random.default_rng(count), 70
     X = flat_rows(rng, 333, 201, noise=noise)
+    X[1:200:2] = X[:200:2] + 1e-4 * rng.normal(size=(100, 201))  # Rounding is all that parts these.
     rows, _, grid, _ = problem.Problem(X).packed
     sketch = new_sketch(rows.screen, rows.matrix, np.float32(DIRECTIONS[kind](X, count, rng)), 2)
     crew = Crew(rows._replace(sketch=sketch), grid, k, plan.Plan(1, 1, 4, 64, 1, 1e7))
-    for turn in range(4):
-        centers = X[:k] * (0.9 - 0.01 * turn)
+    for turn, share in enumerate([1, 0.9, 0.89, 0.88]):
+        centers = X[:k] * share
         crew.step(centers, first=turn == 0, last=False)
         true, (slots, upper, lower, *_) = cdist(X, centers) * rows.screen.frame.scale, crew.bounds
         np.testing.assert_array_equal(slots[: len(X)], true.argmin(axis=1))
@@ -104,6 +107,24 @@ def test_the_bounds_hold_after_every_sweep(kind, noise, count):
         true[np.arange(len(X)), true.argmin(axis=1)] = np.inf
         others = np.minimum.reduceat(true, np.arange(0, k, 16), axis=1)
         assert (np.hstack(lower).T[: len(X)] <= others).all()
+
+
+@pytest.mark.parametrize("count", [15, 39, 127])
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_a_sketch_is_within_its_rounding_of_the_true_one(noise, count):
+    X = flat_rows(np.random.default_rng(count), 333, 201, noise=noise)
+    rows, directions = problem.Problem(X).rows, principal(X, count)
+    sketch = new_sketch(rows.screen, rows.matrix, np.float32(directions), 2)
+    X = (X - rows.screen.frame.offset) * rows.screen.frame.scale
+    positions, sizes = X @ np.rint(directions * NORM).T * (sketch.factor * NORM), norm(X, axis=1)
+    true = np.column_stack([positions, np.sqrt(sizes**2 - norm(positions, axis=1) ** 2)])
+
+    points, lengths, _, frame, _ = sketch.screen
+    halves = points[: len(X)].view(np.int16)
+    stored = np.hstack([halves[:, ::2], halves[:, 1::2]]) * lengths[: len(X), None] / NORM
+    assert (norm(stored - true, axis=1) <= frame.rounding * sizes).all()
+    assert frame.rounding < 1e-3
+    assert (stored[:, -1] <= sketch.rests[: len(X)]).all()
 
 
 def test_flat_rows_are_sketched_unasked_and_match_scikit_learn():
