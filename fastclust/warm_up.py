@@ -32,6 +32,13 @@ def _cluster(X: Any, k: int = 40) -> None:
     fc.kmeans(X, k, init=centers)
 
 
+def _cluster_by_sketches(X: np.ndarray) -> None:
+    centers = fc.kmeans(X, 200, random_state=0, n_threads=1).centers
+    centers[0] = 100  # This one falls empty.
+    fc.kmeans(X, 200, init=centers, n_threads=1)
+    fc.assign(X, centers, n_threads=1)
+
+
 def _cluster_in_blocks(X: np.ndarray) -> None:
     problem = BlockProblem(FileSource(X, None, "euclidean", 1), "euclidean", 3, 0, 1)
     problem.run(np.vstack([X[:39], X[0] + 100]))
@@ -42,6 +49,7 @@ def _kmeans() -> None:
         _cluster(X)
         _cluster_in_blocks(X)
     for X in _tables(12):
+        _cluster_by_sketches(np.tile(X, 30))
         _cluster(X, 2)  # So few centres that rows are not packed.
         fc.assign(np.tile(X, (20, 1)), X[:2], n_threads=2)
     least_seconds(X, 1, 1)
