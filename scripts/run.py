@@ -32,7 +32,9 @@ def install(extra: str = "") -> None:
     print(f"Installing fastclust into {ENVIRONMENT} ...", file=sys.stderr)
     if not (PROGRAMS / "pip").exists():
         venv.create(ENVIRONMENT, with_pip=True)
-    run("python", "-m", "pip", "install", "-q", "-e", f".[{extra}]" if extra else ".", cwd=ROOT)
+    project = f".[{extra}]" if extra else "."
+    # Most of the time would go to compiling modules that are never imported.
+    run("python", "-m", "pip", "install", "-q", "--no-compile", "-e", project, cwd=ROOT)
     stamp.touch()
 
 
