@@ -14,7 +14,8 @@ from fastclust.cluster.sketch import new_sketch
 from fastclust.cluster.sketching import LEAST_PRODUCTS, Job, find_directions
 from fastclust.cluster.state import Rows
 
-_PART_VALUES = 2**24  # packed at a time
+#: What is packed at a time, unless that is too few rows for each centre to repay its placing.
+_PART_VALUES, _ROWS_PER_CENTER = 2**23, 3
 _NO_GRID = np.empty((0, 0))
 
 
@@ -31,7 +32,7 @@ def _by_sketches(
     matrix: Dense, centers: np.ndarray, directions: np.ndarray, n_threads: int
 ) -> np.ndarray:
     n, labels = matrix.n_rows, np.empty(matrix.n_rows, np.int32)
-    n_parts = -(-matrix.values.size // _PART_VALUES)
+    n_parts = -(-n // max(_PART_VALUES // matrix.n_columns, _ROWS_PER_CENTER * len(centers)))
     for number in range(n_parts):
         first, stop = n * number // n_parts, n * (number + 1) // n_parts
         part = matrix._replace(values=matrix.values[first:stop], n_rows=stop - first)
@@ -51,6 +52,6 @@ def _label_part(
     sketch = new_sketch(screen, part, directions, n_threads)
     rows = Rows(part, screen, NO_WEIGHTS, False, False, 0.0, sketch)
     strategy = plan.for_fit(plan.Shape.of(part, Integer), len(centers), 1, n_threads)
-    crew = Crew(rows, _NO_GRID, len(centers), strategy._replace(deferred=False))
+    crew = Crew(rows, _NO_GRID, len(centers), strategy._replace(deferred=False, ordered=False))
     crew.run(np.array(centers[None], np.result_type(centers, part.values), order="C"), 0, 0.0)
     return crew.best.labels

@@ -15,6 +15,7 @@ LEAST_PRODUCTS = 2e7
 _COUNTS = np.arange(15, MOST_DIRECTIONS + 1, 8)  # of directions; the rest fills their last word
 _USUAL_REST = 0.2  # beyond as many directions as the rows' effective rank
 _WORTHWHILE = 0.8
+_WORTH_PROBING = 600_000  # distances for each thread, so that a look in vain costs little
 #: The usual work, as so many sweeps in which nothing is skipped.
 _SWEEPS_IN_RUN, _SWEEPS_IN_SEEDING = 4, 6
 
@@ -62,7 +63,7 @@ class Job(NamedTuple):
 
 def find_directions(matrix: Dense, job: Job) -> np.ndarray | None:
     """The directions to sketch along, if any should pay. The cheaper tests come first."""
-    if not job.could_pay(_COUNTS.item(0)):
+    if job.distances < _WORTH_PROBING * job.n_threads or not job.could_pay(_COUNTS.item(0)):
         return None
     subspace = Subspace(matrix)
     if not (subspace.suits_integers and job.could_pay(rank := subspace.effective_rank())):
