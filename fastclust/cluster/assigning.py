@@ -16,15 +16,17 @@ from fastclust.cluster.state import Rows
 
 #: What is packed at a time, unless that is too few rows for each centre to repay its placing.
 _PART_VALUES, _ROWS_PER_CENTER = 2**23, 3
+_FIT_OVERHEAD = 30  # distances for each row: a fit also surveys the rows, and sums the inertia
 _NO_GRID = np.empty((0, 0))
 
 
 def nearest_centers(matrix: Matrix, centers: np.ndarray, n_threads: int | None) -> np.ndarray:
     """Each row's label. The matrix's scale must suit the centres."""
     if isinstance(matrix, Dense) and matrix.values.size * len(centers) > LEAST_PRODUCTS:
-        job = Job(matrix.n_rows, matrix.n_columns, len(centers), 1, 1, thread_count(n_threads))
+        n, d, n_threads = matrix.n_rows, matrix.n_columns, thread_count(n_threads)
+        job = Job(n, d, len(centers), 1, 1, n_threads, _FIT_OVERHEAD)
         if (directions := find_directions(matrix, job)) is not None:
-            return _by_sketches(matrix, centers, directions, job.n_threads)
+            return _by_sketches(matrix, centers, directions, n_threads)
     return label_rows(matrix, centers, n_threads).nearest
 
 

@@ -111,30 +111,28 @@ def _lay_directions(packed: Integer, directions: Dense, panels: Centers, buffer:
     return largest
 
 
+def _new_screen(matrix: Dense, n_columns: int, capacity: int) -> Integer:
+    """Room for points that are already in the frame."""
+    points = matrix._replace(n_columns=n_columns)
+    return new_screen(Integer, points, np.zeros(n_columns), 1.0, capacity, HEAP)
+
+
 def new_sketch(full: Integer, matrix: Dense, directions: np.ndarray, n_threads: int) -> Sketch:
     """Sketch every packed row. The float32 `directions` should be orthonormal, or else zero."""
     (count, d), n = directions.shape, matrix.n_rows
     given = Dense(np.ascontiguousarray(directions), count, d, 1.0)
-    packed, panels = (
-        new_screen(Integer, given, np.zeros(d), 1.0, count + ROWS, HEAP),
-        new_centers(full, count),
-    )
+    packed, panels = _new_screen(given, d, count + ROWS), new_centers(full, count)
     packed.points.fill(0)
     largest = max(_lay_directions(packed, given, panels, new_buffer(full)), 1)
+    factor = (1 - _SHORTFALL) / largest**0.5 / NORM
 
-    screen = new_screen(
-        Integer, matrix._replace(n_columns=count + 1), np.zeros(count + 1), 1.0, n, HEAP
-    )
+    screen = _new_screen(matrix, count + 1, n)
     rounding = full.frame.rounding + _REST_ERROR + screen.frame.rounding
     screen = screen._replace(frame=screen.frame._replace(rounding=rounding))
-    factor = (1 - _SHORTFALL) / largest**0.5 / NORM
-    sketch = Sketch(screen, np.zeros(n + WIDTH, np.float32), panels, d, factor)
-    calls = []
+    sketch, calls = Sketch(screen, np.zeros(n + WIDTH, np.float32), panels, d, factor), []
     for seat in new_seats(min(n_threads, n // _CHUNK)):
-        chunk = Dense(
-            np.empty((_CHUNK + 1, count + 1), matrix.values.dtype), _CHUNK, count + 1, 1.0
-        )
-        calls.append((seat, full, sketch, chunk, new_buffer(full)))
+        values = np.empty((_CHUNK + 1, count + 1), matrix.values.dtype)
+        calls.append((seat, full, sketch, Dense(values, _CHUNK, count + 1, 1.0), new_buffer(full)))
     run_team(_sketch_rows, calls, n * d * count)
     return sketch
 
@@ -161,13 +159,11 @@ def _sketch_panel(
     sketch: Sketch, screen: Integer, full: Centers, sketched: Any, panel: int, buffer: np.ndarray
 ) -> None:
     (centers, rests, points), low = sketched, panel * WIDTH
-    high = min(low + WIDTH, len(full.exact))
+    packed, high = (points, full.sizes, full.norms), min(low + WIDTH, len(full.exact))
     for slot in range(low, high):
         pack_center(screen, full, slot, points, slot * points.shape[1], buffer)
     for slot in range(low, high, ROWS):
-        _project(
-            sketch, (points, full.sizes, full.norms), (slot, high - 1, 0), centers.exact, rests
-        )
+        _project(sketch, packed, (slot, high - 1, 0), centers.exact, rests)
     for slot in range(low, high):
         place(sketch.screen, centers, slot, buffer)
 

@@ -15,6 +15,7 @@ LEAST_PRODUCTS = 2e7
 _COUNTS = np.arange(15, MOST_DIRECTIONS + 1, 8)  # of directions; the rest fills their last word
 _USUAL_REST = 0.2  # beyond as many directions as the rows' effective rank
 _WORTHWHILE = 0.8
+_MOST_COLUMNS, _MOST_SAMPLED_VALUES = 2**14, 2**22  # Ctrl-C waits while directions are found.
 _WORTH_PROBING = 600_000  # distances for each thread, so that a look in vain costs little
 #: The usual work, as so many sweeps in which nothing is skipped.
 _SWEEPS_IN_RUN, _SWEEPS_IN_SEEDING = 4, 6
@@ -34,6 +35,7 @@ class Job(NamedTuple):
     n_runs: int
     n_sweeps: int  # in each
     n_threads: int
+    overhead: int = 0  # what else a sketch costs each row, in distances
 
     @property
     def distances(self) -> int:
@@ -42,7 +44,8 @@ class Job(NamedTuple):
     def n_sampled(self, count: int) -> int:
         """The rows from which to find so many directions, in a 25th of the time if that will do."""
         affordable = self.distances // (150 * self.n_threads * count)
-        return min(max(affordable, 6 * count), 32 * count, self.n_rows)
+        useful = min(affordable, 32 * count, _MOST_SAMPLED_VALUES // self.n_columns)
+        return min(max(useful, 6 * count), self.n_rows)
 
     def finding(self, count: int) -> float:
         """One thread finds the directions while the others wait."""
@@ -50,7 +53,9 @@ class Job(NamedTuple):
 
     def using(self, count: Any, rest: Any) -> Any:
         """`rest` is the share of a row's squared size that the directions miss."""
-        for_each_row = 1 + 1000 / self.n_columns + count / (self.n_runs * self.n_sweeps)
+        for_each_row = (
+            self.overhead + 1 + 1000 / self.n_columns + count / (self.n_runs * self.n_sweeps)
+        )
         return (count + 24) / self.n_columns + 1.25 * rest + for_each_row / self.n_clusters
 
     def could_pay(self, rank: float) -> bool:
@@ -63,7 +68,9 @@ class Job(NamedTuple):
 
 def find_directions(matrix: Dense, job: Job) -> np.ndarray | None:
     """The directions to sketch along, if any should pay. The cheaper tests come first."""
-    if job.distances < _WORTH_PROBING * job.n_threads or not job.could_pay(_COUNTS.item(0)):
+    if job.distances < _WORTH_PROBING * job.n_threads or job.n_columns > _MOST_COLUMNS:
+        return None
+    if not job.could_pay(_COUNTS.item(0)):
         return None
     subspace = Subspace(matrix)
     if not (subspace.suits_integers and job.could_pay(rank := subspace.effective_rank())):
