@@ -36,7 +36,6 @@ def _cluster_by_sketches(X: np.ndarray) -> None:
     centers = fc.kmeans(X, 200, random_state=0, n_threads=1).centers
     centers[0] = 100  # This one falls empty.
     fc.kmeans(X, 200, init=centers, n_threads=1)
-    fc.assign(X, centers, n_threads=1)
 
 
 def _cluster_in_blocks(X: np.ndarray) -> None:
