@@ -19,7 +19,7 @@ def use():
                 fc.assign(X, fc.kmeans(X, k, n_init=2, random_state=0).centers)
         fc.kmeans(np.tile(X, (20, 1)), 9, n_threads=2, random_state=0)
         flat = np.tile(X[:, :10], (10, 30))  # Such rows are sketched.
-        fc.assign(flat, fc.kmeans(flat, 300, n_threads=2, random_state=0).centers, n_threads=2)
+        fc.assign(flat, fc.kmeans(flat, 300, n_threads=1, random_state=0).centers, n_threads=1)
 
 assert main(["warm-up", "kmeans", "--json"]) == 0
 assert timed_with_compile(use)[2] == 0
