@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust.cluster import plan
+from fastclust.cluster.assigning import nearest_centers
 from fastclust.cluster.checks import BadRow, as_matrix, is_sparse, scale_weights, weight_values
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.distances import own_squares
-from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import NO_WEIGHTS, Matrix
 from fastclust.cluster.packing import Survey, pack_rows
 from fastclust.cluster.screens import Screen
@@ -114,7 +114,7 @@ class Block:
 
     def labels(self, scale: float, centers: np.ndarray) -> np.ndarray:
         with self._naming_rows():
-            return label_rows(self._matrix._replace(scale=scale), centers, self._n_threads).nearest
+            return nearest_centers(self._matrix._replace(scale=scale), centers, self._n_threads)
 
     def _nearest(self, scale: float, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         labels = self.labels(scale, centers)
