@@ -65,7 +65,7 @@ def _to_all(matrix: Matrix, exact: np.ndarray, out: np.ndarray) -> bool:
     finite = True
     for row in range(out.shape[0]):
         for slot in range(out.shape[1]):
-            out[row, slot] = distance(matrix, row, exact, slot)
+            out[row, slot] = distance(matrix, row, exact, slot, row)
             finite &= out[row, slot] < np.inf
     return finite
 
@@ -119,7 +119,7 @@ def _to_sparse(
             while lanes:
                 slot = first + simd.lowest_bit(lanes)
                 out[row - start, slot], lanes = (
-                    distance(matrix, row, exact, slot),
+                    distance(matrix, row, exact, slot, row),
                     lanes & (lanes - 1),
                 )
 

@@ -93,7 +93,7 @@ def summarise_center(centers: np.ndarray, slot: int, n_columns: int, scale: floa
     centers[slot, n_columns + 2] = count
 
 
-def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> float:
+def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int, then: int) -> float:
     """The squared distance, summed in the order that NumPy uses for up to 128 columns."""
     values, d, scale = matrix.values, matrix.n_columns, matrix.scale
     whole = d & -LANES
@@ -101,6 +101,7 @@ def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int) -> 
     if whole:
         s = simd.splat(0.0, LANES)
         for column in range(0, whole, LANES):
+            simd.prefetch(values, then * d + column)
             x = simd.convert(simd.load(values, row * d + column, LANES), np.float64)
             difference = (x - simd.load(centers, slot * centers.shape[1] + column, LANES)) * scale
             s += difference * difference
@@ -129,10 +130,10 @@ def _dense_squares(matrix: Dense, row: int, centers: np.ndarray, slot: int, in_o
 def _sparse_squares(
     matrix: Sparse, row: int, centers: np.ndarray, slot: int, _in_order: bool
 ) -> Any:
-    return simd.splat(distance(matrix, row, centers, slot) / LANES, LANES)
+    return simd.splat(distance(matrix, row, centers, slot, row) / LANES, LANES)
 
 
-def _sparse_distance(matrix: Sparse, row: int, centers: np.ndarray, slot: int) -> float:
+def _sparse_distance(matrix: Sparse, row: int, centers: np.ndarray, slot: int, _then: int) -> float:
     """The stored columns directly; the rest as what they leave of the centre's squared norm."""
     start, stop, d = matrix.starts[row], matrix.starts[row + 1], matrix.n_columns
     stored, rest, error, uncovered = (
@@ -187,9 +188,10 @@ def _prefetch_sparse(matrix: Sparse, row: int) -> None:
 
 #: ``prefetch_row(matrix, row)`` starts fetching a row that will soon be read.
 prefetch_row = by_kind({Dense: _prefetch_dense, Sparse: _prefetch_sparse})
-#: ``distance(matrix, row, centers, slot)``: the scaled squared distance from a row to a centre.
+#: ``distance(matrix, row, centers, slot, then)``: the scaled squared distance from a row to a
+#: centre. A dense row `then` is fetched meanwhile, since `prefetch_row` only starts a long one.
 distance = by_kind({Dense: _dense_distance, Sparse: _sparse_distance})
-#: The same in `LANES` parts, which are quicker to sum over many rows. A last argument says whether
+#: The same in `LANES` parts, which are quicker to sum over many rows. The last argument says whether
 #: rows are taken in order, so that the next are worth fetching.
 distance_in_parts = by_kind({Dense: _dense_squares, Sparse: _sparse_squares})
 #: ``copy_row(matrix, row, centers, slot)`` makes a row a centre.

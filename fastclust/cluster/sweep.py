@@ -50,6 +50,8 @@ from fastclust.cluster.screens import (
     sizes_of,
 )
 
+_FETCHED_VALUES = 768  # at once, of rows to settle. Longer rows are fetched one by one.
+
 
 class Scratch(NamedTuple):
     """One thread's working space for a block."""
@@ -210,13 +212,14 @@ def _settle(
     screen: Screen, matrix: Matrix, centers: Centers, bounds: Bounds, scratch: Scratch, block: Any
 ) -> None:
     start, _, shift = block
+    n_fetched = min(1 + _FETCHED_VALUES * matrix.n_rows // (matrix.values.size + 1), ROWS)
     for group in range(bounds.lower.shape[1]):
         first, end = take_queue(scratch.queues, group, start)
         low, high = _slots_of(group, bounds.group_bits, centers)
         for at in range(first, end, ROWS):
             rows = simd.load_each(scratch.queues.rows, at, ROWS)
             limits = simd.spread_rows(scratch.limits, rows, -start)
-            for i in range(ROWS):
+            for i in range(n_fetched):
                 prefetch_row(matrix, rows[i] + shift)
             for panel in range(low // WIDTH, (high + WIDTH - 1) // WIDTH):
                 squares = measure(screen, rows, centers, panel, scratch.buffer)
@@ -224,9 +227,10 @@ def _settle(
                 rivals = simd.bits_of_each((squares <= limits) & real)
                 for i in range(min(ROWS, end - at)):
                     row, lanes = rows[i], rivals[i]
+                    then = simd.load_each(scratch.queues.rows, at + i + 1, 1)[0] + shift
                     while lanes:
                         slot, lanes = panel * WIDTH + simd.lowest_bit(lanes), lanes & (lanes - 1)
-                        exact = distance(matrix, row + shift, centers.exact, slot)
+                        exact = distance(matrix, row + shift, centers.exact, slot, then)
                         nearest = scratch.nearest[row - start]
                         earlier = centers.numbers[slot] < centers.numbers[bounds.slots[row]]
                         if exact < nearest or (exact == nearest and earlier):
