@@ -191,7 +191,7 @@ prefetch_row = by_kind({Dense: _prefetch_dense, Sparse: _prefetch_sparse})
 #: ``distance(matrix, row, centers, slot, then)``: the scaled squared distance from a row to a
 #: centre. A dense row `then` is fetched meanwhile, since `prefetch_row` only starts a long one.
 distance = by_kind({Dense: _dense_distance, Sparse: _sparse_distance})
-#: The same in `LANES` parts, which are quicker to sum over many rows. The last argument says whether
+#: The same in `LANES` parts, which are quicker to sum over many rows. Its last argument says if
 #: rows are taken in order, so that the next are worth fetching.
 distance_in_parts = by_kind({Dense: _dense_squares, Sparse: _sparse_squares})
 #: ``copy_row(matrix, row, centers, slot)`` makes a row a centre.
