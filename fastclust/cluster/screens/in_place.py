@@ -66,11 +66,15 @@ def in_sequence(rows: Any) -> bool:
 
 
 @inline
+def _columns(screen: InPlace, rows: Any, column: int, count: int) -> Any:
+    return simd.convert(simd.load_rows(screen.points, rows, column, count), np.float32)
+
+
+@inline
 def _add_squares(screen: InPlace, rows: Any, centers: Centers, place: Any, sums: Any) -> Any:
     """`place` is the slot, a column, and how many columns there are from it."""
     (slot, column, count), step = place, centers.panels.shape[1]
-    x = simd.convert(simd.load_rows(screen.points, rows, column, count), np.float32)
-    at = slot * step + column
+    x, at = _columns(screen, rows, column, count), slot * step + column
     return (
         simd.add_squared_gap(x, simd.load(centers.panels, at), sums[0]),
         simd.add_squared_gap(x, simd.load(centers.panels, at + step), sums[1]),
@@ -107,8 +111,23 @@ _sum_all = _sum_squares if ROOM_FOR_TWO else _sum_in_halves
 
 
 @inline
+def _sum_for_one(screen: InPlace, rows: Any, centers: Centers, slot: int) -> Any:
+    """As `_sum_all`, for a last centre that has no partner."""
+    first, last = slot * centers.panels.shape[1], centers.panels.shape[1] - WIDTH
+    x, zero = _columns(screen, rows, last, screen.points.shape[1] - last), np.float32(0)
+    sums = simd.add_squared_gap(simd.load(centers.panels, first + last), x, zero)
+    for column in range(0, last, WIDTH):
+        x = _columns(screen, rows, column, WIDTH)
+        sums = simd.add_squared_gap(simd.load(centers.panels, first + column), x, sums)
+    return sums
+
+
+@inline
 def measure_pair(screen: InPlace, rows: Any, centers: Centers, slot: int) -> tuple[Any, Any]:
-    """The squares of `ROWS` rows to the centre in an even slot, and to the next."""
+    """The squares of `ROWS` rows to the centre in an even slot, and to the next, if any."""
+    if 0 < slot == len(centers.exact) - 1:  # The first pair also fetches rows.
+        squares = simd.total_of_each(_sum_for_one(screen, rows, centers, slot))
+        return simd.minimum(squares, MOST), simd.splat(np.float32(np.inf), ROWS)
     fetch = slot == 0 and in_sequence(rows)
     ahead = (rows[ROWS - 1] + 1) * screen.points.shape[1] + _AHEAD if fetch else 0
     left, right = _sum_all(screen, rows, centers, slot, ahead)
