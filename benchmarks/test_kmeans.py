@@ -7,13 +7,16 @@ too, and adds peak memory.
 import functools
 import time
 
+import numpy as np
 import pytest
+from sklearn.datasets import make_blobs
 
+import fastclust as fc
 from fastclust.datasets import load_arabic_digits
 from fastclust.experiments.libraries import ELKAN, LIBRARIES, OURS
 from fastclust.experiments.peers import can_run, inertia_of, installed_peers, make_job
 from fastclust.experiments.timing import timed
-from fastclust.experiments.workloads import TABLE, make_rows
+from fastclust.experiments.workloads import TABLE, Workload, make_rows
 
 CASES = [
     pytest.param(workload, library, id=f"{workload.name}-{library}")
@@ -54,3 +57,21 @@ def test_kmeans(benchmark, job_for, workload, library):
     benchmark.extra_info.update(inertia=inertia, iterations=outcome.n_iter)
     same_starts = LIBRARIES[library].exact and workload.task != "default"
     assert inertia == pytest.approx(our_inertia, rel=1e-3 if same_starts else 0.25)
+
+
+@pytest.mark.parametrize("library", [OURS, "scikit-learn"])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(1_000_000, 50, 100), (50_000, 128, 256), (20_000, 768, 100)]
+)
+def test_predict_parted(benchmark, n, d, k, library):
+    """Blobs, against fitted centres. The table's predictions take random rows as centres."""
+    X = make_blobs(n, d, centers=k, random_state=0)[0].astype(np.float32)
+    centers = fc.kmeans(X[:20_000], k, random_state=0).centers
+    workload = Workload("parted", "given", n, d, k, task="predict")
+    job = make_job(workload, np.vstack([X, centers]), seed=0, n_threads=None)
+    call = LIBRARIES[library].prepare(job._replace(start_rows=n + np.arange(k)[None]))
+    time.sleep(0.1)
+    benchmark.group = f"parted: {workload.describe()}"
+    outcome = benchmark.pedantic(call, rounds=7, warmup_rounds=1)
+    inertia = benchmark.extra_info["inertia"] = inertia_of(X, outcome.centers, outcome.labels)
+    assert inertia == pytest.approx(inertia_of(X, centers), rel=1e-5)

@@ -14,6 +14,8 @@ from fastclust._runtime.launch import MOST_KEPT_BYTES, PATIENCE, drive, run_driv
 from fastclust._runtime.threads import run_together
 from fastclust.cluster import plan
 from fastclust.cluster.driver import DRIVERS, GIVEN, GREEDY, RANDOM, UNSUITED, UNUSUAL
+from fastclust.cluster.framing import best_in_place
+from fastclust.cluster.matrix import Dense
 from fastclust.cluster.problem import Problem
 from fastclust.cluster.relocation import farthest_of
 from fastclust.cluster.results import KMeansResult, Profile, Restarts
@@ -36,17 +38,19 @@ class _Way(NamedTuple):
 
 @functools.lru_cache(256)
 def _ways(
-    shape: tuple[int, int], itemsize: int, k: int, count: int, max_iter: int, n_threads: int | None
+    rows: tuple[int, int, int, bool], k: int, count: int, max_iter: int, n_threads: int | None
 ) -> list[_Way] | None:
     """A way for each kind of screen, while they suit such a job.
 
-    Without `n_threads`, that is None if a second thread would be of use.
+    `rows` is their shape, a value's bytes, and `best_in_place`. Without `n_threads`, the result is
+    None if a second thread would be of use.
     """
     if n_threads is None:
-        with_two = _ways(shape, itemsize, k, count, max_iter, 2) or []
+        with_two = _ways(rows, k, count, max_iter, 2) or []
         return with_two if all(way.n_teams * way.team_size == 1 for way in with_two) else None
-    (n, d), ways = shape, []
-    for kind in plan.screens_for_fit(n, d, itemsize, k) * (count * k * d <= _MOST_CENTER_VALUES):
+    (n, d, itemsize, parted), ways = rows, []
+    kinds = plan.screens_for_fit(n, d, itemsize, k, parted)
+    for kind in kinds * (count * k * d <= _MOST_CENTER_VALUES):
         job = plan.Shape(kind, n, d, n * d, itemsize)
         way = plan.for_fit(job, k, count, n_threads, True)
         cycles = way.worst * -(-count // way.n_teams) * (max_iter + 1)
@@ -61,10 +65,11 @@ def _ways(
 
 def fit_at_once(problem: Problem, k: int, init: Any, count: int, seed: int) -> KMeansResult | None:
     """What `run_restarts` gives, or None if this is no modest, ordinary job."""
-    values, began = problem.matrix.values, time.perf_counter()
-    if values.ndim != 2:
+    matrix, began = problem.matrix, time.perf_counter()
+    if not isinstance(matrix, Dense):
         return None
-    job = values.shape, values.itemsize, k, count, problem.max_iter
+    values, n, d, _ = matrix
+    job = (n, d, values.itemsize, best_in_place(matrix, k)), k, count, problem.max_iter
     if not (ways := _ways(*job, problem.threads_asked) or _ways(*job, problem.n_threads)):
         return None
     if values.size * k * count > LEAST_PRODUCTS and problem.worth_sketching(k, init, count):

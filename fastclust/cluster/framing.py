@@ -8,10 +8,11 @@ import numpy as np
 from numba import boolean
 
 from fastclust._runtime import simd
-from fastclust._runtime.arena import Arena, empty, zeros
+from fastclust._runtime.arena import HEAP, Arena, empty, zeros
 from fastclust._runtime.jit import by_kind, inline, is_kind, kernel, shared
 from fastclust._runtime.linking import linked
 from fastclust._runtime.simd import WIDTH
+from fastclust.cluster import plan
 from fastclust.cluster.matrix import LANES, Dense, Sparse
 from fastclust.cluster.screens import TYPICAL, Direct, InPlace, integer
 
@@ -19,6 +20,7 @@ _SAMPLE = 512  # rows at most
 _SAMPLED_VALUES = 2**13  # beyond the first 48 rows
 _PROBES = 8
 _COARSE = 3e-3  # a rounding error this large, beside the distance to a neighbour
+_PARTED, _PARTED_SAMPLE = 0.5, 32  # the distance to a neighbour beside a row's size; rows
 _SHORT_ROW = 64
 _ORDINARY = 2.0**24  # values up to this many times larger or smaller than 1 need no scale
 _NEAR = 2.0**10  # and those within this many times their reach of the origin need no offset
@@ -150,3 +152,12 @@ def _try_sparse(
 #: `points` (rows or centres), then an offset and a scale that bring them to the size `target`.
 #: None of these changes a label. `Direct` suits any dense rows.
 try_frame = by_kind({Dense: _try_dense, Sparse: _try_sparse})
+
+
+def best_in_place(matrix: Dense, n_clusters: int | None) -> bool:
+    """Whether `plan.parting_matters`, and a sample lies in well parted clusters."""
+    values, n, d, _ = matrix
+    if not plan.parting_matters(n, d, values.itemsize, n_clusters):
+        return False
+    suited, offset, scale = try_frame(matrix, InPlace, values, TYPICAL, HEAP)
+    return suited and _too_tight(values, n // _PARTED_SAMPLE + 1, offset, scale, _PARTED)

@@ -13,7 +13,7 @@ from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust.cluster import plan
 from fastclust.cluster.checks import MAX_MAGNITUDE, check_finite
-from fastclust.cluster.framing import exact_scale, scale_for, try_frame
+from fastclust.cluster.framing import best_in_place, exact_scale, scale_for, try_frame
 from fastclust.cluster.matrix import LANES, Dense, Matrix, Sparse
 from fastclust.cluster.screens import (
     TYPICAL,
@@ -150,8 +150,8 @@ def pack_rows(
     """Pack every row, check that all are finite, and give the matrix its scale."""
     if isinstance(matrix, Sparse):
         return _pack_sparse(matrix)
-    n, d = matrix.n_rows, matrix.n_columns
-    for kind in plan.screens_for_fit(n, d, matrix.values.itemsize, n_clusters):
+    n, d, parted = matrix.n_rows, matrix.n_columns, best_in_place(matrix, n_clusters)
+    for kind in plan.screens_for_fit(n, d, matrix.values.itemsize, n_clusters, parted):
         promising, offset, scale = try_frame(matrix, kind, matrix.values, TYPICAL, HEAP)
         if promising:
             screen = new_screen(kind, matrix, offset, scale, matrix.n_rows, HEAP)

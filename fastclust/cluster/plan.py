@@ -26,6 +26,7 @@ _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
 _MOST_DIRECT_COLUMNS = 11
 _MOST_INTEGER_COLUMNS = 2**17
 _FEW_VALUES = 2**17  # whose fits are too short for packing to pay
+_MANY_VALUES = 2**19  # beside which a look at some rows costs little
 _GROUP_WORDS = 4096  # of centres, when labelling
 #: A block's usual bytes and least rows. Tiles share the cache with the next block, unpacked.
 _BLOCK, _TILED_BLOCK = (2**19, 256), (2**17, 64)
@@ -188,8 +189,18 @@ def bytes_for(shape: Shape, n_clusters: int, n_init: int, plan: Plan) -> int:
     return int(rows + centers + scratch + shape.n_values / 2 + 8 * n_init * n_clusters) + 2**16
 
 
-def screens_for_fit(n: int, d: int, itemsize: int, n_clusters: int | None) -> tuple[type, ...]:
-    """The kinds of screen worth trying, the fastest first.
+def parting_matters(n: int, d: int, itemsize: int, n_clusters: int | None) -> bool:
+    """Whether rows are best read in place if their clusters are well parted.
+
+    `Integer` would have to settle most of a cluster of long rows that two centres share.
+    """
+    return d >= 400 and n * d > _MANY_VALUES and itemsize == 4 and 2 < (n_clusters or 0) <= 6
+
+
+def screens_for_fit(
+    n: int, d: int, itemsize: int, n_clusters: int | None, parted: bool = False
+) -> tuple[type, ...]:
+    """The kinds of screen worth trying, the fastest first. `parted` is for `parting_matters`.
 
     Seeding sees the screen's rounding, so this must not depend on threads or restarts.
     """
@@ -198,7 +209,7 @@ def screens_for_fit(n: int, d: int, itemsize: int, n_clusters: int | None) -> tu
         most_pairs = min(most_pairs, 1)
     few = n_clusters is not None and (n_clusters + 1) // 2 <= min(d // 6, most_pairs)
     rounding_pays = _MOST_DIRECT_COLUMNS < d <= _MOST_INTEGER_COLUMNS
-    return (InPlace,) * few + (Integer,) * rounding_pays + (Direct,)
+    return (InPlace,) * (few or parted) + (Integer,) * rounding_pays + (Direct,)
 
 
 def screens_for_labelling(d: int, itemsize: int, n_clusters: int) -> tuple[type, ...]:

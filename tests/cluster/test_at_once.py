@@ -59,7 +59,7 @@ def test_teams_that_share_the_restarts_keep_the_first_best(size, init):
     rng = np.random.default_rng(0)
     X = (rng.normal(size=(900, 6)) + 9 * np.eye(6)[np.arange(900) % 6]) * size
     init = X[rng.integers(900, size=(47, 6))] if init == "given" else init
-    assert at_once._ways(X.shape, 8, 6, 47, 30, 5)[0].n_teams > 2
+    assert at_once._ways((*X.shape, 8, False), 6, 47, 30, 5)[0].n_teams > 2
     one, five = (
         fit_at_once(Problem(X, 6, max_iter=30, n_threads=n), 6, init, 47, 0) for n in (1, 5)
     )

@@ -12,6 +12,7 @@ import fastclust as fc
 from fastclust.cluster import at_once, plan
 from fastclust.cluster.api import distances, inertia
 from fastclust.cluster.problem import Problem
+from fastclust.cluster.screens import InPlace, Integer
 from tests.cluster.drawn import HARD, assert_same_fit, draw
 from tests.naive import kmeans as naive
 
@@ -37,6 +38,20 @@ def test_every_filling_of_the_last_panel_and_the_last_tile(d):
         nearest = cdist(X, result.centers).argmin(axis=1)
         np.testing.assert_array_equal(result.labels, nearest)
         np.testing.assert_array_equal(fc.assign(X, result.centers), nearest)
+
+
+@pytest.mark.parametrize("k", [3, 4, 5, 6])
+def test_long_rows_of_a_cluster_that_centres_share(k):
+    rng = np.random.default_rng(k)
+    X = np.float32(
+        rng.normal(size=(1200, 451)) + 4 * rng.normal(size=(2, 451))[np.arange(1200) % 2]
+    )
+    assert isinstance(Problem(X, k).rows.screen, InPlace)
+    assert isinstance(Problem(X + 1e5, k).rows.screen, Integer)
+    assert isinstance(Problem(np.float32(rng.normal(size=(1200, 451))), 6).rows.screen, Integer)
+    result = fc.kmeans(X, k, init=X[:k], max_iter=4, tol=0)
+    np.testing.assert_array_equal(result.labels, naive.assign(X, result.centers))
+    np.testing.assert_allclose(result.centers, naive.lloyd(X, X[:k], 4, 0)[0], rtol=1e-7)
 
 
 @pytest.mark.parametrize("seed", range(10))
