@@ -16,7 +16,7 @@ from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, claims, size_of, stage_of
 from fastclust._runtime.threads import thread_count
 from fastclust.cluster import plan
-from fastclust.cluster.bounds import forget, lower_at, new_bounds
+from fastclust.cluster.bounds import Bounds, forget, lower_at, new_bounds
 from fastclust.cluster.checks import check_finite
 from fastclust.cluster.distances import exact_squares
 from fastclust.cluster.framing import try_frame
@@ -64,6 +64,21 @@ def _place_all(
             place(screen, centers, slot, buffer)
 
 
+@subroutine
+def _copy_out(bounds: Bounds, block: tuple[int, int], labels: Labels) -> float:
+    """Give the `labels` a block's (first row, count). Returns its largest upper bound."""
+    (first, count), farthest = block, simd.splat(np.float32(0))
+    for row in range(0, count, WIDTH):
+        simd.store_first(labels.nearest, first + row, count - row, simd.load(bounds.slots, row))
+        farthest = simd.maximum(farthest, simd.load(bounds.upper, row))
+    for row in range(0, count * (labels.second.size > 0), WIDTH):
+        second = simd.splat(np.float32(HUGE))
+        for group in range(bounds.lower.shape[1]):
+            second = simd.minimum(second, simd.load(bounds.lower, lower_at(bounds, row, group)))
+        simd.store_first(labels.second, first + row, count - row, second)
+    return simd.greatest(farthest)
+
+
 def _work(
     seat: Seat, matrix: Matrix, values: np.ndarray, centers: Centers, own: Any, out: Any
 ) -> None:
@@ -72,26 +87,17 @@ def _work(
     if stage_of(seat.team)[0] == _PLACE:
         _place_all(seat, screen, values, centers, scratch.buffer)
         return
-    size, n_groups, total = scratch.queues.previous.size, bounds.lower.shape[1], 0.0
-    bounding = labels.second.size > 0 or n_groups > 1
-    farthest = simd.splat(np.float32(0))  # A row that is not packed shows only here.
+    size, total = scratch.queues.previous.size, 0.0
+    bounding = labels.second.size > 0 or bounds.lower.shape[1] > 1
+    farthest = 0.0  # A row that is not packed shows only here.
     for block in claims(seat.team, seat.number, (matrix.n_rows + size - 1) // size):
         first, count = block * size, min(size, matrix.n_rows - block * size)
         total += pack(screen, matrix, (first, first + count), scratch.buffer)
         n_tiles = forget(bounds, scratch.queues, 0, count)
         packed = from_row(screen, matrix, first)
         sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first), bounding)
-        for row in range(0, count, WIDTH):
-            simd.store_first(labels.nearest, first + row, count - row, simd.load(bounds.slots, row))
-            farthest = simd.maximum(farthest, simd.load(bounds.upper, row))
-            if labels.second.size:
-                second = simd.splat(np.float32(HUGE))
-                for group in range(n_groups):
-                    second = simd.minimum(
-                        second, simd.load(bounds.lower, lower_at(bounds, row, group))
-                    )
-                simd.store_first(labels.second, first + row, count - row, second)
-    if not (np.sqrt(total) < TRUSTED and simd.greatest(farthest) < TRUSTED):
+        farthest = max(farthest, _copy_out(bounds, (first, count), labels))
+    if not (np.sqrt(total) < TRUSTED and farthest < TRUSTED):
         suspect[0] = True
 
 

@@ -83,7 +83,7 @@ def well_apart(margins: Margins, near: Any, far: Any) -> Any:
     near = simd.maximum(near, 0) + margins.square_error
     growth = (1 + share) * (1 + share) * (1 + _SLACK)
     reach = simd.fma(fixed * (1 + 1 / _SLACK), fixed, near * growth)
-    return (reach < (far - margins.square_error) * (1 - 2 * share)) & (reach < TRUSTED**2)
+    return (reach < (far - margins.square_error) * (1 - 2 * share)) & (reach < TRUSTED * TRUSTED)
 
 
 @inline

@@ -214,7 +214,8 @@ def screens_for_fit(
 
 def screens_for_labelling(d: int, itemsize: int, n_clusters: int) -> tuple[type, ...]:
     """The same for a single sweep, in which packing has less time to pay."""
-    few = (n_clusters + 1) // 2 <= min(math.sqrt(d / 8), 4 if itemsize == 4 else 2)
+    spare = d - 12 * (d % WIDTH > 0)  # A part of a vector is dear to read in place.
+    few = max(n_clusters, 2) ** 2 <= min(spare / 2, 64 if itemsize == 4 else 16)
     rounding_pays = (d - 6) * min(n_clusters, 64) > 120 and d <= _MOST_INTEGER_COLUMNS
     return (InPlace,) * few + (TiledInteger,) * rounding_pays + (TiledDirect,)
 

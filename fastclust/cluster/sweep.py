@@ -147,24 +147,29 @@ def bound_own_group(bounds: Bounds, row: int, own: Any, lower: Any) -> None:
         simd.store_where(bounds.lower, lower_at(bounds, row, group), own == group, lower)
 
 
-def _label_if_clear(
-    _screen: Screen, bounds: Bounds, scratch: Scratch, tile: int, margins: Any
-) -> bool:
-    """Label a tile if no row is in doubt. All were measured, against a single group."""
-    row = tile * WIDTH
-    best, second = simd.load(scratch.firsts, row), simd.load(scratch.seconds, row)
-    clear = simd.bits(well_apart(margins, square_of(best), square_of(second)))
-    if clear != scratch.queues.lanes[tile, 0]:
-        return False
-    simd.store(bounds.slots, row, best & ((1 << bounds.group_bits) - 1))
-    scratch.cursors[0] += WIDTH
-    return True
+def _label_clear(
+    screen: Screen, bounds: Bounds, scratch: Scratch, n_tiles: int, largest: float
+) -> int:
+    """Label tiles that were all measured, against a single group, and leave queued only those with
+    a row in doubt. Returns their count."""
+    queues, bits, count = scratch.queues, bounds.group_bits, 0
+    for tile in range(n_tiles):
+        row, lanes = tile * WIDTH, simd.load_each(queues.lanes, tile, 1)[0]
+        best, second = simd.load(scratch.firsts, row), simd.load(scratch.seconds, row)
+        margins = margins_for(screen, sizes_of(screen, row, largest), largest, bits)
+        simd.store(bounds.slots, row, best & ((1 << bits) - 1))
+        if simd.bits(well_apart(margins, square_of(best), square_of(second))) != lanes:
+            queues.tiles[count], queues.lanes[count, 0] = row, lanes
+            simd.store(scratch.firsts, count * WIDTH, best)
+            simd.store(scratch.seconds, count * WIDTH, second)
+            count += 1
+    return count
 
 
 #: The kinds that only fits use are spared compiling it.
 _decide_plainly = by_kind(
-    dict.fromkeys((InPlace, Scattered, TiledDirect, TiledInteger), _label_if_clear)
-    | dict.fromkeys((Direct, Integer), lambda _screen, _bounds, _scratch, _tile, _margins: False)
+    dict.fromkeys((InPlace, Scattered, TiledDirect, TiledInteger), _label_clear)
+    | dict.fromkeys((Direct, Integer), lambda _screen, _bounds, _scratch, count, _largest: count)
 )
 
 
@@ -179,8 +184,6 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
         margins = margins_for(screen, sizes_of(screen, row, largest), largest, bits)
-        if not bounding and _decide_plainly(screen, bounds, scratch, tile, margins):
-            continue
         best, best_group, neighbour, outsider = merge_groups(
             bounds, scratch, tile, margins, bounding and n_groups > 1
         )
@@ -254,6 +257,9 @@ def sweep(
     """
     start, n_tiles, _ = block
     measured = screen_queues(screen, centers, scratch, bounds.group_bits, start)
-    if _decide(screen, bounds, scratch, (n_tiles, start, bounding), largest_size(centers)):
+    largest = largest_size(centers)
+    if not bounding:
+        n_tiles = _decide_plainly(screen, bounds, scratch, n_tiles, largest)
+    if _decide(screen, bounds, scratch, (n_tiles, start, bounding), largest):
         _settle(screen, matrix, centers, bounds, scratch, block)
     return measured

@@ -94,7 +94,7 @@ def place(screen: Scattered, centers: Centers, slot: int, buffer: np.ndarray) ->
             simd.store(centers.panels, at + lane * WIDTH, simd.load(buffer, first + lane, 1))
     summarise_center(centers.exact, slot, d, screen.exact_scale)
     norm = centers.exact[slot, d] * (screen.frame.scale / screen.exact_scale) ** 2
-    centers.norms[slot] = norm if norm < CLIP**2 else clipped
+    centers.norms[slot] = norm if norm < CLIP * CLIP else clipped
     centers.sizes[slot] = np.sqrt(centers.norms[slot])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty
-from fastclust._runtime.jit import inline
+from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens import direct, integer
@@ -72,31 +72,47 @@ def new_integer(
 
 
 @inline
-def _lay_columns(matrix: Dense, frame: Frame, rows: Any, readable: int, out: Any, to: int) -> Any:
-    """`_lay_tile`, four columns at a time. Only so many columns are `readable`, unless 0."""
-    d, parts = matrix.n_columns, simd.splat(np.float32(0), _FOUR_COLUMNS)
-    ahead = (rows[0] + WIDTH) * d + _AHEAD
-    scale = simd.convert(simd.splat(frame.scale), matrix.values.dtype.type)
-    for t in range(0, d, 4):
-        simd.prefetch(matrix.values, ahead + t * WIDTH, _FOUR_COLUMNS)
-        count = readable - t if readable else 4
-        x = simd.interleave(simd.load_rows(matrix.values, rows, t, count, 4))
-        origin = simd.interleave(simd.load_rows(frame.row_offset, _FIRST_ROW, t, d - t, 4))
-        if d - t < 4:
-            scale = simd.select(simd.lane_numbers() & 3 < d - t, scale, 0)
-        columns = simd.transpose(simd.convert((x - origin) * scale, np.float32))
-        simd.store(out, to + t * WIDTH, columns)
-        parts = simd.fma(columns, columns, parts)
+def _quad_frame(matrix: Dense, frame: Frame, t: int) -> tuple[Any, Any]:
+    """The offset and the scale of four columns from `t` on. Both are 0 past the last."""
+    count, scale = matrix.n_columns - t, simd.splat(frame.scale)
+    scale = simd.select(simd.lane_numbers() & 3 < count, scale, 0)
+    origin = simd.interleave(simd.load_rows(frame.row_offset, _FIRST_ROW, t, count, 4))
+    return origin, simd.convert(scale, matrix.values.dtype.type)
+
+
+@inline
+def _lay_quad(matrix: Dense, place: Any, quad_frame: Any, out: Any, to: int, parts: Any) -> Any:
+    """Write four columns of a tile, and add their squares to `parts`.
+
+    `place` is the rows, the first column, and how many may be read.
+    """
+    (rows, t, count), (origin, scale) = place, quad_frame
+    simd.prefetch(
+        matrix.values, (rows[0] + WIDTH) * matrix.n_columns + _AHEAD + t * WIDTH, _FOUR_COLUMNS
+    )
+    x = simd.interleave(simd.load_rows(matrix.values, rows, t, count, 4))
+    columns = simd.transpose(simd.convert((x - origin) * scale, np.float32))
+    simd.store(out, to + t * WIDTH, columns)
+    return simd.fma(columns, columns, parts)
+
+
+@subroutine
+def _lay_last_tile(matrix: Dense, frame: Frame, span: Any, out: Any, to: int) -> Any:
+    rows, parts = simd.counting(span[0], span[1]), simd.splat(np.float32(0), _FOUR_COLUMNS)
+    for t in range(0, matrix.n_columns, 4):
+        place = rows, t, matrix.n_columns - t
+        parts = _lay_quad(matrix, place, _quad_frame(matrix, frame, t), out, to, parts)
     return simd.fold(parts)
 
 
 @inline
-def _lay_tile(matrix: Dense, frame: Frame, span: Any, out: Any, to: int) -> Any:
+def _lay_tile(matrix: Dense, frames: Any, span: Any, out: Any, to: int) -> Any:
     """Write a tile in the frame, with zeros up to a multiple of four columns.
 
-    `span` is its first row and the last that is wanted. Returns each row's squared size.
+    `frames` is from `_frames_of`, and `span` is the tile's first row and the last that is wanted.
+    Returns each row's squared size.
     """
-    (first, last), d = span, matrix.n_columns
+    (frame, last_frame), (first, last), d = frames, span, matrix.n_columns
     if d == 1:
         simd.prefetch(matrix.values, first + WIDTH + _AHEAD)
         x = simd.load_first(matrix.values, first, last + 1 - first)
@@ -104,10 +120,20 @@ def _lay_tile(matrix: Dense, frame: Frame, span: Any, out: Any, to: int) -> Any:
         simd.store(out, to, column)
         return column * column
     if first + WIDTH < matrix.n_rows:  # Reading on into the next row is quicker than stopping.
-        squares = _lay_columns(matrix, frame, simd.counting(first, None), 0, out, to)
+        rows, parts = simd.counting(first, None), simd.splat(np.float32(0), _FOUR_COLUMNS)
+        scale, end = simd.convert(simd.splat(frame.scale), matrix.values.dtype.type), (d - 1) & -4
+        for t in range(0, end, 4):
+            origin = simd.interleave(simd.load_rows(frame.row_offset, _FIRST_ROW, t, 4, 4))
+            parts = _lay_quad(matrix, (rows, t, 4), (origin, scale), out, to, parts)
+        squares = simd.fold(_lay_quad(matrix, (rows, end, 4), last_frame, out, to, parts))
     else:
-        squares = _lay_columns(matrix, frame, simd.counting(first, last), d, out, to)
+        squares = _lay_last_tile(matrix, frame, span, out, to)
     return clip_stored(out, to, d * WIDTH) if simd.any_set(squares > MOST) else squares
+
+
+@inline
+def _frames_of(matrix: Dense, frame: Frame) -> Any:
+    return frame, _quad_frame(matrix, frame, (matrix.n_columns - 1) & -4)
 
 
 def from_row(screen: TiledInteger, matrix: Dense, row: int) -> TiledInteger:
@@ -122,9 +148,10 @@ def line_up(screen: TiledDirect | TiledInteger, queued: Any, _buffer: Any) -> Co
 
 def pack_direct(screen: TiledDirect, matrix: Dense, rows: Any, _buffer: Any) -> float:
     points, total = screen.points, simd.splat(np.float32(0))
+    frames = _frames_of(matrix, screen.frame)
     for row in range(0, _whole(rows[1] - rows[0]), WIDTH):
         span = rows[0] + row, rows[1] - 1
-        squares = _lay_tile(matrix, screen.frame, span, points, row * points.shape[1])
+        squares = _lay_tile(matrix, frames, span, points, row * points.shape[1])
         simd.store(screen.sizes, row, squares)
     for row in range(0, _whole(rows[1] - rows[0]), WIDTH):  # Apart, the roots overlap.
         squares = simd.load(screen.sizes, row)
@@ -135,11 +162,11 @@ def pack_direct(screen: TiledDirect, matrix: Dense, rows: Any, _buffer: Any) -> 
 
 def pack_integer(screen: TiledInteger, matrix: Dense, rows: Any, buffer: Any) -> float:
     n_words, total = screen.points.shape[1], simd.splat(np.float32(0))
-    room = (matrix.n_columns + 3) * WIDTH
+    room, frames = (matrix.n_columns + 3) * WIDTH, _frames_of(matrix, screen.frame)
     for row in range(0, _whole(rows[1] - rows[0]), ACROSS):
         for half in range(2):  # Taking two tiles together hides the latency of each.
             span = rows[0] + row + half * WIDTH, rows[1] - 1
-            squares = _lay_tile(matrix, screen.frame, span, buffer, half * room)
+            squares = _lay_tile(matrix, frames, span, buffer, half * room)
             simd.store(screen.sizes, row + half * WIDTH, integer.size_of(squares))
             total += squares
         for half in range(2):
