@@ -61,7 +61,8 @@ def test_kmeans(benchmark, job_for, workload, library):
 
 @pytest.mark.parametrize("library", [OURS, "scikit-learn"])
 @pytest.mark.parametrize(
-    ("n", "d", "k"), [(1_000_000, 50, 100), (50_000, 128, 256), (20_000, 768, 100)]
+    ("n", "d", "k"),
+    [(1_000_000, 30, 8), (1_000_000, 50, 100), (50_000, 128, 256), (20_000, 768, 100)],
 )
 def test_predict_parted(benchmark, n, d, k, library):
     """Blobs, against fitted centres. The table's predictions take random rows as centres."""
