@@ -1,7 +1,5 @@
 """The least time in which this machine could measure every distance, or read every row."""
 
-import functools
-
 import numpy as np
 
 from fastclust._runtime import simd
@@ -11,10 +9,11 @@ from fastclust._runtime.threads import run_together
 from fastclust.experiments.timing import warm_best_of
 
 _BUSY_LANES = 12 * NATIVE  # enough to keep every unit of a core busy
-_STEPS = 2**21
+_STEPS = 2**20
 _READ_LANES = 4 * WIDTH
 _LEAST_READ = 2**26  # bytes for each thread, beside which starting it takes no time
 _AHEAD = 1024  # values, for prefetching
+_best_rates: dict[int, float] = {}  # by the number of threads
 
 
 @kernel
@@ -35,14 +34,18 @@ def _read(words: np.ndarray, n_passes: int) -> int:
     return simd.total(totals)
 
 
-@functools.cache
 def multiply_add_rate(n_threads: int) -> float:
-    """The float32 multiply-adds that these threads manage in a second, within their registers."""
+    """The float32 multiply-adds that these threads manage in a second, within their registers.
+
+    It is the best yet, since a busy host can halve one reading, and so flatter a share of it.
+    """
     values = np.full(_BUSY_LANES + WIDTH, 0.5, np.float32)
     _, seconds = warm_best_of(
-        lambda: run_together(lambda _: _multiply_add(values, _STEPS), n_threads), 0.2
+        lambda: run_together(lambda _: _multiply_add(values, _STEPS), n_threads)
     )
-    return n_threads * _STEPS * _BUSY_LANES / seconds
+    rate = max(n_threads * _STEPS * _BUSY_LANES / seconds, _best_rates.get(n_threads, 0))
+    _best_rates[n_threads] = rate
+    return rate
 
 
 def reading_seconds(X: np.ndarray, n_threads: int) -> float:

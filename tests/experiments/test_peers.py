@@ -39,6 +39,14 @@ def test_the_limit_counts_every_sweep_of_every_restart(task, sweeps, monkeypatch
     assert ours.share_of_limit * ours.seconds == pytest.approx(3000 * 8 * 4 * sweeps)
 
 
+def test_one_slow_reading_does_not_lower_the_limit(monkeypatch):
+    readings = iter([2.0, 1.0, 2.0])
+    monkeypatch.setattr(limits, "_best_rates", {})
+    monkeypatch.setattr(limits, "warm_best_of", lambda *_: (None, next(readings)))
+    first, second, third = (limits.multiply_add_rate(2) for _ in range(3))
+    assert 2 * first == second == third
+
+
 def test_the_probes_of_the_limit_do_all_their_work():
     words = np.arange(4096, dtype=np.int32)
     assert limits._read(words, 3) == 3 * words.sum()
