@@ -12,7 +12,7 @@ from fastclust.cluster.distances import exact_squares, own_squares
 from fastclust.cluster.labelling import label_rows
 from fastclust.cluster.matrix import Dense
 
-_HALF = 0.499  # less far more than float64 can err
+_HALF = 0.499  # short of it by far more than float64 can err
 _UNDERFLOW = 2.0**-1000  # more than squares can lose by it
 _COUNTS = (8, 16, 32)  # of leading columns
 _GLANCE, _PROBES = 3, 16  # rows
