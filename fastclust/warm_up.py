@@ -50,7 +50,8 @@ def _kmeans() -> None:
     for X in _tables(12):
         _cluster_by_sketches(np.tile(X, 30))
         _cluster(X, 2)  # So few centres that rows are not packed.
-        fc.assign(np.tile(X, (20, 1)), X[:2], n_threads=2)
+        wide = np.tile(X, (5, 4))  # Long enough to be labelled in place.
+        fc.assign(wide, wide[:2], n_threads=2)
     least_seconds(X, 1, 1)
 
 
