@@ -16,6 +16,7 @@ def column(*values, dtype=float):
     return np.array(values, dtype)[:, None]
 
 
+@pytest.mark.float32
 def test_cancellation():
     X = column(*(sign * (1e6 + x) for sign in (1, -1) for x in (0, 1, 10, 11)), dtype=np.float32)
     result = fc.kmeans(X, 4, init=(X[::2] + X[1::2]) / 2)
@@ -25,6 +26,7 @@ def test_cancellation():
     assert singly == result.labels.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
 
 
+@pytest.mark.float32
 def test_inertia_of_tight_clusters():
     X = column(-1.0001, -0.9999, 0.9999, 1.0001, dtype=np.float32)
     assert fc.kmeans(X, 2, random_state=0).inertia == pytest.approx(4e-8, rel=1e-2)
@@ -69,7 +71,7 @@ def test_weights(init, unit):
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(
-    ("dtype", "huge"), [("f4", 1e15), ("f4", 1e38), ("f8", 1e30), ("f8", 1e280)]
+    ("dtype", "huge"), [(np.float32, 1e15), (np.float32, 1e38), (float, 1e30), (float, 1e280)]
 )
 def test_an_outlier_in_a_column_of_zeros(container, dtype, huge):
     X = column(*[0] * 4000, 1, 2, 10, 11, huge, dtype=dtype)

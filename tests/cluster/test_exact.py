@@ -30,16 +30,18 @@ def test_float64_matches_scikit_learn(seed):
 
 
 @pytest.mark.parametrize("d", [1, 5, 11, 31, 33, 35, 97, 98, 99, 100, 102, 104])
-def test_every_filling_of_the_last_panel_and_the_last_tile(d):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_filling_of_the_last_panel_and_the_last_tile(d, dtype):
     rng = np.random.default_rng(d)
     for k in range(2, 36):
-        X = rng.normal(size=(600 + k, d)).astype(np.float32)
+        X = rng.normal(size=(600 + k, d)).astype(dtype)
         result = fc.kmeans(X, k, init=X[:k], max_iter=3)
         nearest = cdist(X, result.centers).argmin(axis=1)
         np.testing.assert_array_equal(result.labels, nearest)
         np.testing.assert_array_equal(fc.assign(X, result.centers), nearest)
 
 
+@pytest.mark.float32
 @pytest.mark.parametrize("k", [3, 4, 5, 6])
 def test_long_rows_of_a_cluster_that_centres_share(k):
     rng = np.random.default_rng(k)
@@ -166,7 +168,7 @@ def test_the_mean_of_equal_rows_is_that_row(seed, dtype):
 
 
 @pytest.mark.parametrize(("spread", "kind"), [(1, "Integer"), (1000, "Direct")])
-def test_tight_clusters_are_screened_in_float32(spread, kind):
+def test_tight_clusters_are_not_rounded_to_integers(spread, kind):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(8000, 20)) + spread * rng.normal(size=(5, 20))[rng.integers(5, size=8000)]
     assert type(Problem(X).rows.screen).__name__ == kind

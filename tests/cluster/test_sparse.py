@@ -99,11 +99,12 @@ def test_sparse_rows_are_not_densified():
 
 @pytest.mark.filterwarnings("ignore:Number of distinct")
 @pytest.mark.parametrize("seed", range(12))
-def test_sparse_sums_made_afresh_change_no_bit(seed, monkeypatch):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sparse_sums_made_afresh_change_no_bit(seed, dtype, monkeypatch):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(501, 60)) * (rng.random((501, 60)) < 0.2) + np.eye(60)[0]
     X = X[rng.integers(9, size=501)] if seed >= 8 else X
-    rows = sparse.csr_array(X.astype([np.float32, np.float64][seed % 2]))
+    rows = sparse.csr_array(X.astype(dtype))
     options = {
         "init": X[:40].reshape(2, 20, 60) - 50 * (rng.random((2, 20, 1)) < 0.2),
         "sample_weight": rng.random(len(X)).round(1) if seed % 3 == 0 else None,
@@ -116,6 +117,7 @@ def test_sparse_sums_made_afresh_change_no_bit(seed, monkeypatch):
     np.testing.assert_equal(*results)
 
 
+@pytest.mark.float32
 def test_wide_sparse_centres_are_held_without_their_sums():
     X = sparse.random_array((2000, 20_000), density=0.003, format="csr", dtype=np.float32, rng=0)
     start = X[:100].toarray()

@@ -1,6 +1,7 @@
 """Dynamic time warping and barycentre averaging, straight from their definitions."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 
 def table(a, b, window=None):
@@ -8,12 +9,11 @@ def table(a, b, window=None):
     n, m = len(a), len(b)
     total = np.full((n + 1, m + 1), np.inf)
     total[0, 0] = 0
-    costs = ((a[:, None] - b) ** 2).sum(axis=2)
+    window = n + m if window is None else window
     for i in range(n):
-        for j in range(m):
-            if window is None or min(m - n, 0) - window <= j - i <= max(m - n, 0) + window:
-                best = min(total[i, j], total[i, j + 1], total[i + 1, j])
-                total[i + 1, j + 1] = costs[i, j] + best
+        low, high = max(i + min(m - n, 0) - window, 0), i + max(m - n, 0) + window + 1
+        for j, cost in enumerate(((a[i] - b[low:high]) ** 2).sum(axis=1), low):
+            total[i + 1, j + 1] = cost + min(total[i, j], total[i, j + 1], total[i + 1, j])
     return total
 
 
@@ -23,6 +23,22 @@ def dtw(a, b, window=None):
 
 def dtw_matrix(batch, other, window=None):
     return np.array([[dtw(a, b, window) for b in other] for a in batch])
+
+
+def all_pairs(batch):
+    """`dtw_matrix` of a batch with itself, with each cell filled for every pair at once."""
+    lengths = np.array([len(x) for x in batch])
+    frames = [np.array([x[min(i, len(x) - 1)] for x in batch]) for i in range(lengths.max())]
+    above = np.full((len(frames) + 1, len(batch), len(batch)), np.inf)
+    above[0], ends = 0, np.empty_like(above[0])
+    for i, left in enumerate(frames):
+        total = np.full_like(above, np.inf)
+        for j, right in enumerate(frames):
+            best = np.minimum(np.minimum(above[j], above[j + 1]), total[j])
+            total[j + 1] = cdist(left, right, "sqeuclidean") + best
+        ends[lengths == i + 1] = total[lengths, :, np.arange(len(batch))].T[lengths == i + 1]
+        above = total
+    return np.sqrt(ends)
 
 
 def path(a, b, window=None):

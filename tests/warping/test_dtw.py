@@ -1,9 +1,11 @@
+import itertools
 import tracemalloc
 
 import numpy as np
 import pytest
-from dtaidistance import dtw_ndim
+from dtw import dtw as peer_dtw
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist, squareform
 
 import fastclust as fc
 from fastclust.warping import pairs, tiles
@@ -17,9 +19,13 @@ def random_batch(seed, n, channels, shortest=1, longest=24):
     return [rng.normal(size=(m, channels)) for m in rng.integers(shortest, longest + 1, n)]
 
 
-def peer_matrix(batch, window=None):
-    width = None if window is None else window + 1
-    return dtw_ndim.distance_matrix(batch, window=width, use_c=True, parallel=False)
+def peer_distance(a, b, window):
+    costs = cdist(a, b, "sqeuclidean")
+    if window is not None:
+        low, high = sorted((0, len(b) - len(a)))
+        costs[np.tri(*costs.shape, low - window - 1, bool)] = np.inf
+        costs[~np.tri(*costs.shape, high + window, bool)] = np.inf
+    return peer_dtw(costs, step_pattern="symmetric1", distance_only=True).distance ** 0.5
 
 
 def test_unequal_lengths():
@@ -40,7 +46,7 @@ def test_distance_and_path_match_the_definition(window):
 
 def test_a_long_pair_is_filled_in_parts_with_little_memory():
     a, b = random_batch(1, 2, 3, 7000, 7100)
-    expected = dtw_ndim.distance_fast(a, b, window=21, use_pruning=False)
+    expected = naive.dtw(a, b, 20)
     distance, path = fc.dtw(a, b, window=20, return_path=True)
     assert distance == pytest.approx(expected)
     assert np.linalg.norm(a[path[:, 0]] - b[path[:, 1]]) == pytest.approx(expected)
@@ -61,9 +67,10 @@ def test_matrix_matches_the_definition(window, channels):
 
 
 @pytest.mark.parametrize("window", [None, 0, 4])
-def test_matrix_matches_dtaidistance_with_very_uneven_lengths(window):
+def test_matrix_matches_dtw_python_with_very_uneven_lengths(window):
     batch = random_batch(4, 70, 2) + random_batch(5, 2, 2, 500, 900)
-    assert_allclose(fc.dtw_matrix(batch, window=window), peer_matrix(batch, window), rtol=1e-12)
+    expected = squareform([peer_distance(*p, window) for p in itertools.combinations(batch, 2)])
+    assert_allclose(fc.dtw_matrix(batch, window=window), expected, rtol=1e-12)
 
 
 def spoil(kind, batch):
@@ -79,7 +86,7 @@ def spoil(kind, batch):
 @pytest.mark.parametrize("kind", ["plain", "far", "two far groups", "near twins", "outlier"])
 def test_large_matrices_stay_within_the_tolerance(kind):
     batch = spoil(kind, random_batch(6, 160, 13, 20, 45))
-    expected, found = peer_matrix(batch), fc.dtw_matrix(batch)
+    expected, found = naive.all_pairs(batch), fc.dtw_matrix(batch)
     assert_allclose(found, expected, rtol=1e-5)
     assert_array_equal(found, found.T)
     assert_allclose(fc.dtw_matrix(batch[5:], batch), expected[5:], rtol=1e-5)
@@ -141,7 +148,7 @@ def test_every_pair_is_filled_however_the_work_is_cut(work_per_task, monkeypatch
     for module in (pairs, tiles):
         monkeypatch.setattr(module, "WORK_PER_TASK", work_per_task)
     batch = random_batch(work_per_task, 150, 1, longest=12)
-    assert_allclose(fc.dtw_matrix(batch), peer_matrix(batch), rtol=1e-12)
+    assert_allclose(fc.dtw_matrix(batch), naive.all_pairs(batch), rtol=1e-12)
 
 
 def test_one_huge_series_does_not_erase_the_distances_between_others():
