@@ -31,7 +31,7 @@ from fastclust.cluster.screens import (
 )
 from fastclust.cluster.screens.folding import all_folded
 from fastclust.cluster.screens.in_place import measure_pair
-from fastclust.cluster.screens.tiled import measure_eight
+from fastclust.cluster.screens.tiled_integer import NO_SCORE, score_eight, squares_of
 
 NO_KEY = 0x7F800000  # infinity
 
@@ -119,11 +119,11 @@ def _keep_of_four(keys: Any, pairs: Any, slot: int, bits: int) -> tuple[Any, Any
 
 
 @inline
-def _across(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
-    """Each row has a lane: in tiles, or where the registers cannot hold a vector for each."""
-    (low, high, bits), row = group, simd.load_each(queued[0], queued[1], 1)[0]
-    columns, rest = line_up(screen, queued, buffer), (high + 1) & -4
-    keys = simd.splat(np.int32(NO_KEY), ACROSS), simd.splat(np.int32(NO_KEY), ACROSS)
+def _keep_across(screen: Screen, place: Any, centers: Centers, group: Any, none: int) -> Any:
+    """`place` is the first row and the `Columns`, and `none` is above every key."""
+    (low, high, bits), (row, columns) = group, place
+    rest = (high + 1) & -4
+    keys = simd.splat(np.int32(none), ACROSS), simd.splat(np.int32(none), ACROSS)
     if low <= rest < high:
         keys = _keep_of_pair(keys, pair_across(screen, row, columns, centers, rest), rest, bits)
     for slot in range(low, rest, 4):
@@ -131,21 +131,31 @@ def _across(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: A
     return keys
 
 
-def _by_eights(screen: TiledInteger, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+def _across(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    """Each row has a lane: in tiles, or where the registers cannot hold a vector for each."""
+    place = simd.load_each(queued[0], queued[1], 1)[0], line_up(screen, queued, buffer)
+    return _keep_across(screen, place, centers, group, NO_KEY)
+
+
+def _by_scores(screen: TiledInteger, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    """Keys are made of scores, and only the two least become squares."""
     (low, high, bits), row = group, simd.load_each(queued[0], queued[1], 1)[0]
-    columns, rest = line_up(screen, queued, buffer), (high + 3) & -8
-    keys = _across(screen, queued, centers, (rest, high, bits), buffer)
+    columns, rest = line_up(screen, queued, buffer), (high + 3) & -8 if WIDTH == 16 else low
+    keys = _keep_across(screen, (row, columns), centers, (rest, high, bits), NO_SCORE)
     for slot in range(low, rest, 8):
-        left, right = measure_eight(screen, row, columns, centers, slot)
+        left, right = score_eight(screen, row, columns, centers, slot)
         keys = _keep_of_four(_keep_of_four(keys, left, slot, bits), right, slot + 4, bits)
-    return keys
+    least = _keys(squares_of(screen, row, keys[0]), keys[0], bits)
+    if high - low == 1:
+        return least, simd.splat(np.int32(NO_KEY), ACROSS)
+    return least, _keys(squares_of(screen, row, keys[1]), keys[1], bits)
 
 
 #: ``two_nearest(screen, (queue, at), centers, (low, high, bits), buffer)``: the least and second
 #: least key of each of the next `rows_at_once` rows, among the slots from `low` to `high`.
 two_nearest = by_kind(
     dict.fromkeys((Direct, Integer, Scattered), _by_panels)
-    | {InPlace: _by_pairs, TiledDirect: _across, TiledInteger: _across}
-    | ({Integer: _by_folds, TiledInteger: _by_eights} if WIDTH == 16 else {})
+    | {InPlace: _by_pairs, TiledDirect: _across, TiledInteger: _by_scores}
+    | ({Integer: _by_folds} if WIDTH == 16 else {})
     | ({} if ROOM_FOR_TWO else {Direct: _across})
 )

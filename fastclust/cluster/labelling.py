@@ -8,7 +8,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import new_arena, zeros
-from fastclust._runtime.jit import for_each_kind, frozen, subroutine
+from fastclust._runtime.jit import for_each_kind, frozen, is_kind, subroutine
 from fastclust._runtime.launch import drive, leading, run_driver
 from fastclust._runtime.linking import linked
 from fastclust._runtime.mailbox import mailbox_for, run_stage
@@ -26,6 +26,7 @@ from fastclust.cluster.screens import (
     TRUSTED,
     Centers,
     InPlace,
+    Integer,
     Scattered,
     Screen,
     TiledDirect,
@@ -33,9 +34,10 @@ from fastclust.cluster.screens import (
     from_row,
     new_centers,
     new_screen,
-    pack,
+    pack_block,
     place,
 )
+from fastclust.cluster.stepping import try_steps
 from fastclust.cluster.sweep import new_scratch, sweep
 
 _TOO_FEW_TO_SCREEN = 8
@@ -92,12 +94,12 @@ def _work(
     farthest = 0.0  # A row that is not packed shows only here.
     for block in claims(seat.team, seat.number, (matrix.n_rows + size - 1) // size):
         first, count = block * size, min(size, matrix.n_rows - block * size)
-        total += pack(screen, matrix, (first, first + count), scratch.buffer)
+        total += pack_block(screen, matrix, (first, first + count), scratch.buffer)
         n_tiles = forget(bounds, scratch.queues, 0, count)
         packed = from_row(screen, matrix, first)
         sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first), bounding)
         farthest = max(farthest, _copy_out(bounds, (first, count), labels))
-    if not (np.sqrt(total) < TRUSTED and farthest < TRUSTED):
+    if not np.sqrt(total) < TRUSTED or (is_kind(screen, InPlace) and not farthest < TRUSTED):
         suspect[0] = True
 
 
@@ -112,13 +114,14 @@ def _label(
 
 def _driver(kind: Any) -> Callable[..., tuple[float, bool]]:
     matrix_type = Sparse if kind is Scattered else Dense
+    attempt = try_steps if kind is TiledInteger else try_frame
 
     def label(
         team: np.ndarray, memory: np.ndarray, fields: Any, values: np.ndarray, sizes: Any, out: Any
     ) -> tuple[float, bool]:
         """Returns the screen's scale, or 0 if it does not suit; and whether a row may be bad."""
         arena, matrix, (block, group_bits) = new_arena(memory, True), matrix_type(*fields), sizes
-        promising, offset, scale = try_frame(matrix, kind, values, _CENTERS_SIZE, arena)
+        promising, offset, scale = attempt(matrix, kind, values, _CENTERS_SIZE, arena)
         if not promising:
             return 0.0, False
         screen = new_screen(kind, matrix, offset, scale, block, arena)
@@ -135,12 +138,14 @@ def _driver(kind: Any) -> Callable[..., tuple[float, bool]]:
     return label
 
 
-_DRIVERS = for_each_kind((InPlace, Scattered, TiledDirect, TiledInteger), _driver)
+_DRIVERS = for_each_kind((InPlace, Integer, Scattered, TiledDirect, TiledInteger), _driver)
 
 
 @functools.lru_cache(256)
-def _ways(sparse: bool, k: int, n_threads: int, *shape: int) -> list[tuple[Any, plan.Plan]]:
-    kinds = (Scattered,) if sparse else plan.screens_for_labelling(shape[1], shape[3], k)
+def _ways(
+    sparse: bool, second: bool, k: int, n_threads: int, *shape: int
+) -> list[tuple[Any, plan.Plan]]:
+    kinds = (Scattered,) if sparse else plan.screens_for_labelling(shape[1], shape[3], k, second)
     return [
         (_DRIVERS[kind], plan.for_labelling(plan.Shape(kind, *shape), k, n_threads))
         for kind in kinds
@@ -159,7 +164,7 @@ def label_rows(
     values = frozen(np.ascontiguousarray(values, dtype))
     out = np.empty(n, np.int32), np.empty(n, np.float32) if second else _UNWANTED
     sparse, n_threads = isinstance(matrix, Sparse), thread_count(n_threads)
-    for driver, way in _ways(sparse, k, n_threads, n, d, stored.size, stored.itemsize):
+    for driver, way in _ways(sparse, second, k, n_threads, n, d, stored.size, stored.itemsize):
         arguments = tuple(matrix), values, (way.block, way.group_bits), out
         unit, suspect = drive(run_driver, driver, way.team_size, way.worst, arguments)
         if unit:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, is_kind
-from fastclust.cluster.screens import TRUSTED, Integer, Screen
+from fastclust.cluster.screens import TRUSTED, Integer, Screen, TiledInteger
 
 #: Beyond every real distance, yet safe to add and subtract.
 HUGE = 2.0**100
@@ -42,7 +42,7 @@ def margins_for(screen: Screen, size: Any, largest_center: float, index_bits: in
         np.float32(largest_center),
         rounding,
         np.float32(frame.relative + ((1 << index_bits) + 8) * 2.0**-23),
-        is_kind(screen, Integer),
+        is_kind(screen, Integer) or is_kind(screen, TiledInteger),
     )
 
 

@@ -16,6 +16,7 @@ from fastclust.cluster.screens import (
     TiledDirect,
     TiledInteger,
 )
+from fastclust.cluster.screens.tiled_integer import MOST_SLOT_BITS
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
@@ -25,6 +26,7 @@ _PANEL_BITS = WIDTH.bit_length() - 1
 _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
 _MOST_DIRECT_COLUMNS = 11
 _MOST_INTEGER_COLUMNS = 2**17
+_LONG_ROW = 32  # columns, beyond which rounding pays even without tiles
 _FEW_VALUES = 2**17  # whose fits are too short for packing to pay
 _MANY_VALUES = 2**19  # beside which a look at some rows costs little
 _GROUP_WORDS = 4096  # of centres, when labelling
@@ -61,7 +63,9 @@ class Shape(NamedTuple):
     @property
     def words(self) -> float:
         """The four-byte words in a packed row."""
-        return max(self.n_values / self.n_rows / (2 if issubclass(self.kind, Integer) else 1), 1)
+        return max(
+            self.n_values / self.n_rows / (2 if self.kind in (Integer, TiledInteger) else 1), 1
+        )
 
     def sweep_cycles(self, n_clusters: int) -> float:
         """A rough cost of one sweep with no pruning."""
@@ -212,17 +216,21 @@ def screens_for_fit(
     return (InPlace,) * (few or parted) + (Integer,) * rounding_pays + (Direct,)
 
 
-def screens_for_labelling(d: int, itemsize: int, n_clusters: int) -> tuple[type, ...]:
-    """The same for a single sweep, in which packing has less time to pay."""
+def screens_for_labelling(d: int, itemsize: int, n_clusters: int, second: bool) -> tuple[type, ...]:
+    """The same for a single sweep, in which packing has less time to pay.
+
+    `TiledInteger` cannot tell every row's distance to its `second` nearest centre.
+    """
     spare = d - 12 * (d % WIDTH > 0)  # A part of a vector is dear to read in place.
     few = max(n_clusters, 2) ** 2 <= min(spare / 2, 64 if itemsize == 4 else 16)
     rounding_pays = (d - 6) * min(n_clusters, 64) > 120 and d <= _MOST_INTEGER_COLUMNS
-    return (InPlace,) * few + (TiledInteger,) * rounding_pays + (TiledDirect,)
+    rounded = (TiledInteger,) * (not second) + (Integer,) * (d > _LONG_ROW and n_clusters > WIDTH)
+    return (InPlace,) * few + rounded * rounding_pays + (TiledDirect,)
 
 
 def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> Plan:
     """The plan of one sweep, in which groups keep to the nearest cache, and narrow the settling."""
-    span = min(n_clusters, max(int(_GROUP_WORDS / shape.words), 2 * WIDTH), 1024)
+    span = min(n_clusters, max(int(_GROUP_WORDS / shape.words), 2 * WIDTH), 2**MOST_SLOT_BITS)
     cycles = shape.sweep_cycles(n_clusters) + shape.n_values * shape.itemsize / 16
     worth = max(cycles / _CYCLES_PER_LABELLER, 2 * (cycles > _WORTH_TWO_LABELLERS))
     size = max(int(min(n_threads, worth, shape.n_rows / 64)), 1)

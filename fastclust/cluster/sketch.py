@@ -83,13 +83,13 @@ def _project(sketch: Sketch, full: Any, span: Any, out: np.ndarray, rests: np.nd
 def _sketch_rows(
     seat: Seat, full: Integer, sketch: Sketch, chunk: Dense, buffer: np.ndarray
 ) -> None:
-    n_rows, (points, sizes, norms, frame, upcoming) = len(full.points) - 1, sketch.screen
+    n_rows, (points, sizes, norms, frame) = len(full.points) - 1, sketch.screen
     for number in claims(seat.team, seat.number, -(-n_rows // _CHUNK)):
         start, count = number * _CHUNK, min(_CHUNK, n_rows - number * _CHUNK)
         for row in range(start, start + count, ROWS):
             packed = full.points, full.sizes, full.norms
             _project(sketch, packed, (row, n_rows - 1, -start), chunk.values, sketch.rests)
-        part = Integer(points[start:], sizes[start:], norms[start:], frame, upcoming)
+        part = Integer(points[start:], sizes[start:], norms[start:], frame)
         pack(part, chunk, (0, count), buffer)
 
 

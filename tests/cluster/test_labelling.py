@@ -5,13 +5,13 @@ import pytest
 
 import fastclust as fc
 from fastclust.cluster import labelling, plan
-from fastclust.cluster.screens import InPlace, TiledDirect, TiledInteger
+from fastclust.cluster.screens import InPlace, Integer, TiledDirect, TiledInteger
 from tests.naive import kmeans as naive
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
 
-@pytest.fixture(params=[InPlace, TiledDirect, TiledInteger], autouse=True)
+@pytest.fixture(params=[InPlace, Integer, TiledDirect, TiledInteger], autouse=True)
 def each_screen(request, monkeypatch):
     """The screen is tried first, whatever the shape, if rows have a pair of columns to round."""
 
@@ -48,6 +48,29 @@ def test_a_row_too_large_for_the_frame_leaves_its_neighbours_right(d, dtype):
     X[5::41, -1] *= 1e14
     X[-1] = np.finfo(np.float32).max
     np.testing.assert_array_equal(fc.assign(X, centers), naive.assign(X, centers))
+
+
+@pytest.mark.parametrize(("d", "k"), [(2, 3), (13, 64), (64, 9), (6, 1030)])
+def test_a_few_rows_of_every_size_beyond_the_rest(d, k, dtype):
+    """They lie where no sample looks, along one column or all, and some between two centres."""
+    rng = np.random.default_rng(d)
+    X, centers = (rng.normal(size=(count, d)).astype(dtype) for count in (40_000, k))
+    growth = np.geomspace(0.5, 300, 300)[:, None]
+    X[:300] *= growth
+    X[-300:] = np.eye(d)[rng.integers(d, size=300)] * growth * rng.choice([-2, 2], (300, 1))
+    a, b = centers[rng.integers(k, size=(2, 300))]
+    X[700:1000] = (a + b) / 2 + (a - b) * 10.0 ** rng.uniform(-7, -2, (300, 1))
+    chosen = np.r_[-300:1000]
+    np.testing.assert_array_equal(fc.assign(X, centers)[chosen], naive.assign(X[chosen], centers))
+
+
+@pytest.mark.parametrize("size", [0, 1e-30, 1e-5, 1, 30])
+def test_centres_of_any_size_beside_the_rows(size, dtype):
+    rng = np.random.default_rng(0)
+    X, centers = rng.normal(size=(3000, 21)).astype(dtype), size * rng.normal(size=(37, 21))
+    expected = (np.square(centers).sum(axis=1) / 2 - X @ centers.T).argmin(axis=1)
+    found = fc.assign(X, centers)
+    np.testing.assert_array_equal(found, naive.assign(X, centers) if size < 1e-9 else expected)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

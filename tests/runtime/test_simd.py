@@ -153,6 +153,23 @@ def test_chosen_rows_become_columns():
 
 
 @kernel
+def _turn_into_words(table, out):
+    rows = simd.interleave(simd.load_rows(table, simd.counting(0, None), 0, 4, 4))
+    first, last = simd.pair_columns(simd.round_product(rows, 0.5))
+    simd.store(out, 0, simd.chain(first, last))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rows_become_words_and_any_value_out_of_range_saturates(dtype):
+    table, out = rng.uniform(-7e4, 7e4, (WIDTH, 4)).astype(dtype), np.empty((2, WIDTH), np.int32)
+    table[0], table[1] = (np.nan, -np.nan, np.inf, -np.inf), (-(2**25), -3e7, 2**33, -1e38)
+    _turn_into_words(table, out)
+    found = out.T.copy().view(np.int16).astype(int)
+    assert (abs(found[:2]) >= 32767).all()
+    assert found[2:].tolist() == np.float32(table[2:] / 2).round().clip(-32768, 32767).tolist()
+
+
+@kernel
 def _from_tiles(tiles, first, last, out):
     simd.store(out, 0, simd.spread_rows(tiles, simd.counting(first, last), 2))
 

@@ -36,6 +36,7 @@ from fastclust._runtime.simd.lanes import (
     interleave,
     lane_numbers,
     lowest_bit,
+    pair_columns,
     splat,
     transpose,
 )
@@ -97,6 +98,7 @@ __all__ = [
     "lowest_bit",
     "maximum",
     "minimum",
+    "pair_columns",
     "pair_dot",
     "prefetch",
     "prefetch_rows",

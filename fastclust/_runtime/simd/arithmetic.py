@@ -214,11 +214,16 @@ def add_to_bits(_typing: Any, a: Any, steps: Any) -> Any:
 
 @operation
 def round_product(_typing: Any, a: Any, b: Any) -> Any:
-    """The nearest int32 to ``a * b``, for float32 products below 2**22 in size."""
+    """The nearest int32 to ``a * b``, in float32's precision.
+
+    Products that are NaN or beyond 2**22 in size give some number beyond that.
+    """
 
     def emit(builder: Any, a: Any, b: Any) -> Any:
+        integers, floats = (ir.VectorType(kind, a.type.count) for kind in (I32, ir.FloatType()))
+        if a.type != floats:
+            a, b = builder.fptrunc(builder.fmul(a, b), floats), floats(1.0)
         # Adding 1.5 * 2**23 rounds, and leaves the integer in the low bits.
-        integers = ir.VectorType(I32, a.type.count)
         shift = ir.Constant(a.type, 1.5 * 2**23)
         shifted = builder.bitcast(_llvm("fmuladd")(builder, a, b, shift), integers)
         return builder.sub(shifted, builder.bitcast(shift, integers))

@@ -11,9 +11,12 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
+from fastclust._runtime.simd.arithmetic import emit_maximum, emit_minimum
 from fastclust._runtime.simd.vector import (
     I32,
     I64,
+    IS_X86,
+    NATIVE,
     WIDTH,
     Vector,
     broadcast,
@@ -86,16 +89,18 @@ def interleave(_typing: Any, rows: Any) -> Any:
     return Vector(rows.dtype, rows.lanes)(rows), lower
 
 
+def _deal(builder: Any, a: Any, b: Any, picks: tuple[int, ...]) -> Any:
+    """Some of every four lanes from each, which never crosses a register's quarters."""
+    starts = (at + side for at in range(0, WIDTH, 4) for side in (0, WIDTH))
+    return shuffle(builder, a, b, [start + pick for start in starts for pick in picks])
+
+
 @operation
 def transpose(_typing: Any, rows: Any) -> Any:
     """From rows of four lanes, after `interleave`: every row's first lane, then the second…"""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        def deal(a: Any, b: Any, picks: tuple[int, int]) -> Any:
-            """Two of every four lanes from each, which never crosses a register's quarters."""
-            starts = (at + side for at in range(0, WIDTH, 4) for side in (0, WIDTH))
-            return shuffle(builder, a, b, [start + pick for start in starts for pick in picks])
-
+        deal = functools.partial(_deal, builder)
         parts, tiles = split(context, builder, args[0], rows, rows), []
         for a, b, c, d in itertools.batched(parts, 4, strict=True):
             pairs = [(deal(a, b, picks), deal(c, d, picks)) for picks in ((0, 1), (2, 3))]
@@ -103,6 +108,33 @@ def transpose(_typing: Any, rows: Any) -> Any:
         return join(builder, [tile[column] for column in range(4) for tile in tiles])
 
     return rows(rows), lower
+
+
+def _narrow(builder: Any, a: Any, b: Any) -> Any:
+    """Every four int32 from each in turn, as the nearest int16."""
+    halves = ir.VectorType(ir.IntType(16), 2 * WIDTH)
+    if NATIVE == WIDTH and IS_X86:
+        name = "avx512.packssdw.512" if WIDTH == 16 else "avx2.packssdw"
+        return builder.bitcast(call(builder, f"llvm.x86.{name}", halves, a, b), a.type)
+    both = _deal(builder, a, b, (0, 1, 2, 3))
+    both = emit_maximum(builder, emit_minimum(builder, both, both.type(32767)), both.type(-32768))
+    return builder.bitcast(builder.trunc(both, halves), a.type)
+
+
+@operation
+def pair_columns(_typing: Any, rows: Any) -> Any:
+    """`transpose` for one tile of int32, which become the nearest int16. Returns two vectors, whose
+    lanes hold each row's first two and last two."""
+    word = Vector(types.int32, WIDTH)
+    result = types.UniTuple(word, 2)
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        a, b, c, d = split(context, builder, args[0], rows, rows)
+        pair = _narrow(builder, a, b), _narrow(builder, c, d)
+        words = [join(builder, [_deal(builder, *pair, picks)]) for picks in ((0, 2), (1, 3))]
+        return context.make_tuple(builder, result, words)
+
+    return result(rows), lower
 
 
 @operation

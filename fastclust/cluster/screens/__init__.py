@@ -2,7 +2,7 @@
 
 A screen measures `ROWS` rows against a panel of `WIDTH` centres at a time. Rows are picked by
 index, so those that bounds rule out cost nothing. Each kind has a module with the same functions,
-some of which `tiled` replaces for labelling:
+of which `tiled` replaces only some:
 
 - ``new(kind, matrix, offset, scale, capacity, arena)``: room for `capacity` rows.
 - ``pack(screen, matrix, (start, stop), buffer)`` packs rows: `Direct` and `Integer` under their own
@@ -23,7 +23,15 @@ from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
 from fastclust._runtime.jit import by_kind, inline, is_kind
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import new_exact
-from fastclust.cluster.screens import direct, folding, in_place, integer, scattered, tiled
+from fastclust.cluster.screens import (
+    direct,
+    folding,
+    in_place,
+    integer,
+    scattered,
+    tiled,
+    tiled_integer,
+)
 from fastclust.cluster.screens.direct import Direct
 from fastclust.cluster.screens.frame import (
     ACROSS,
@@ -39,7 +47,8 @@ from fastclust.cluster.screens.frame import (
 from fastclust.cluster.screens.in_place import InPlace
 from fastclust.cluster.screens.integer import Integer
 from fastclust.cluster.screens.scattered import Scattered
-from fastclust.cluster.screens.tiled import TiledDirect, TiledInteger
+from fastclust.cluster.screens.tiled import TiledDirect
+from fastclust.cluster.screens.tiled_integer import TiledInteger
 
 __all__ = [
     "ACROSS",
@@ -58,7 +67,7 @@ __all__ = [
     "TiledInteger",
 ]
 
-Screen = Direct | InPlace | Integer | Scattered
+Screen = Direct | InPlace | Integer | Scattered | TiledInteger
 
 _MODULES: dict[type, Any] = {
     Direct: direct,
@@ -66,30 +75,34 @@ _MODULES: dict[type, Any] = {
     Integer: integer,
     Scattered: scattered,
     TiledDirect: direct,
-    TiledInteger: integer,
+    TiledInteger: tiled_integer,
 }
 
 
 def _each(name: str, instead: dict[type, Any]) -> Any:
-    return by_kind({kind: getattr(module, name) for kind, module in _MODULES.items()} | instead)
+    return by_kind({kind: instead.get(kind) or getattr(m, name) for kind, m in _MODULES.items()})
 
 
-new_screen = _each("new", {TiledDirect: tiled.new_direct, TiledInteger: tiled.new_integer})
-pack = _each("pack", {TiledDirect: tiled.pack_direct, TiledInteger: tiled.pack_integer})
+new_screen = _each("new", {TiledDirect: tiled.new})
+pack = _each("pack", {TiledDirect: tiled.pack})
+#: `pack` from row 0, for every kind that labels.
+pack_block = _each("pack", {TiledDirect: tiled.pack, Integer: integer.pack_block})
 place = _each("place", {})
 measure = _each("measure", {})
-sizes_of = _each("sizes_of", {TiledDirect: integer.sizes_of})
+sizes_of = _each("sizes_of", dict.fromkeys((TiledDirect, TiledInteger), integer.sizes_of))
 
 #: ``line_up(screen, (queue, at), buffer)``: the `Columns` of the next `ACROSS` rows.
 line_up = by_kind({Direct: direct.line_up, TiledDirect: tiled.line_up, TiledInteger: tiled.line_up})
-#: ``measure_across(screen, first_row, columns, centers, slot)``: their squares to two pairs.
+#: ``measure_across(screen, first_row, columns, centers, slot)``: their squares, or scores, to two
+#: pairs of centres.
 measure_across = by_kind(
     dict.fromkeys((Direct, TiledDirect), direct.measure_across)
-    | {TiledInteger: tiled.measure_integer}
+    | {TiledInteger: tiled_integer.score_four}
 )
 #: The same for one pair of centres.
 pair_across = by_kind(
-    dict.fromkeys((Direct, TiledDirect), direct.pair_across) | {TiledInteger: tiled.pair_integer}
+    dict.fromkeys((Direct, TiledDirect), direct.pair_across)
+    | {TiledInteger: tiled_integer.score_pair}
 )
 
 
@@ -111,7 +124,7 @@ measure_two = by_kind(
 from_row = by_kind(
     dict.fromkeys(_MODULES, lambda screen, _matrix, _row: screen)
     | {InPlace: lambda screen, _matrix, row: InPlace(screen.points[row:], screen.frame)}
-    | {Scattered: scattered.from_row, TiledInteger: tiled.from_row}
+    | {Scattered: scattered.from_row, TiledInteger: tiled_integer.from_row}
 )
 
 
@@ -121,6 +134,8 @@ def words_of(screen: Screen) -> int:
     d = screen.frame.n_columns
     if is_kind(screen, InPlace):
         return -(-d // WIDTH) * WIDTH
+    if is_kind(screen, TiledInteger):
+        return (d + 1) // 2 + 1
     return folding.room_for_words((d + 1) // 2) if is_kind(screen, Integer) else d
 
 

@@ -20,7 +20,7 @@ _SHORT_WORDS = 16  # in a row, for which summing the runs costs more than it sav
 
 @inline
 def all_folded(points: np.ndarray) -> bool:
-    return WIDTH == 16 and points.ndim == 2 and points.shape[1] > _SHORT_WORDS
+    return WIDTH == 16 and points.shape[1] > _SHORT_WORDS
 
 
 @inline
@@ -28,7 +28,7 @@ def _fold_of(points: np.ndarray, centers: Centers, panel: int) -> tuple[int, int
     count = len(centers.exact) - panel * WIDTH
     if all_folded(points):
         return (4, 2 if count <= 8 else 3) if count <= 12 else (2, 2)
-    if ROOM_FOR_TWO or points.ndim != 2 or count > WIDTH // 2:
+    if ROOM_FOR_TWO or count > WIDTH // 2:
         return 1, 1
     return 4 if count <= WIDTH // 4 and points.shape[1] > _SHORT_WORDS else 2, 1
 
@@ -67,7 +67,8 @@ def _dots_in(run: int, parts: int) -> Callable[..., Any]:
     return dots_in_fold
 
 
-_unfolded, _in_twos, _in_fours = _dots_in(1, 1), _dots_in(2, WIDTH // 8), _dots_in(4, WIDTH // 8)
+unfolded_dots = _dots_in(1, 1)
+_in_twos, _in_fours = _dots_in(2, WIDTH // 8), _dots_in(4, WIDTH // 8)
 _more_in_fours = _dots_in(4, 3) if WIDTH == 16 else _in_fours
 
 
@@ -81,4 +82,4 @@ def dots_with(points: np.ndarray, rows: Any, centers: Centers, panel: int) -> An
         return _in_fours(points, rows, centers.panels, panel)
     if run == 2:
         return _in_twos(points, rows, centers.panels, panel)
-    return _unfolded(points, rows, centers.panels, panel)
+    return unfolded_dots(points, rows, centers.panels, panel)

@@ -26,9 +26,9 @@ from fastclust.cluster.screens.frame import (
 )
 
 NORM = 32700
-PRODUCT = -2 / NORM**2
+_PRODUCT = -2 / NORM**2
 _ERRORS = product_errors(5)
-_LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
+LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
 
 
 class Integer(NamedTuple):
@@ -36,7 +36,6 @@ class Integer(NamedTuple):
     sizes: np.ndarray  # each row's norm, which is NORM of its steps
     norms: np.ndarray  # the squared norm of each rounded row
     frame: Frame
-    upcoming: np.ndarray  # when labelling, the rows of the next block
 
 
 @inline
@@ -46,29 +45,14 @@ def rounding(n_columns: int) -> float:
 
 
 @inline
-def errors(n_columns: int) -> tuple[float, ...]:
-    return rounding(n_columns), *_ERRORS
-
-
-@inline
-def size_of(squares: Any) -> Any:
-    return simd.sqrt(squares) + _LEAST_SIZE
-
-
-@inline
-def inverse_step(sizes: Any) -> Any:
-    return np.float32(NORM) / sizes
-
-
-@inline
-def round_pair(buffer: np.ndarray, at: int, apart: int, inverse: Any) -> Any:
+def _round_pair(buffer: np.ndarray, at: int, apart: int, inverse: Any) -> Any:
     """Words of the values at one place in the buffer, and of those that lie so far `apart`."""
     low = simd.round_product(simd.load(buffer, at), inverse)
     return (low & 0xFFFF) | (simd.round_product(simd.load(buffer, at + apart), inverse) << 16)
 
 
 @inline
-def norm_of(rounded: Any, sizes: Any) -> Any:
+def _norm_of(rounded: Any, sizes: Any) -> Any:
     """The squared norms of points, given them in squared steps."""
     steps = simd.convert(sizes, np.float64) * (1 / NORM)
     return simd.convert(simd.convert(rounded, np.float64) * steps * steps, np.float32)
@@ -78,11 +62,11 @@ def new(
     _kind: type, matrix: Dense, offset: np.ndarray, scale: float, capacity: int, arena: Arena
 ) -> Integer:
     d = matrix.n_columns
-    frame = new_frame(matrix, offset, scale, errors(d), arena)
+    frame = new_frame(matrix, offset, scale, (rounding(d), *_ERRORS), arena)
     sizes = zeros((capacity + WIDTH,), np.float32, arena)
     norms = zeros((capacity + WIDTH,), np.float32, arena)
     points = empty((capacity + 1, (d + 1) // 2), np.int32, arena)
-    return Integer(points, sizes, norms, frame, matrix.values)
+    return Integer(points, sizes, norms, frame)
 
 
 @inline
@@ -94,10 +78,10 @@ def _round_off(buffer: Any, start: int, inverse: Any, out: Any, span: Any, n_wor
     (to, end), squares = span, simd.splat(np.int32(0))
     last = (n_words - 1) & -WIDTH
     for t in range(0, last, WIDTH):
-        word = round_pair(buffer, start + t, n_words, inverse)
+        word = _round_pair(buffer, start + t, n_words, inverse)
         simd.store(out, to + t, word)
         squares = simd.pair_dot(word, word, squares)
-    word = round_pair(buffer, start + last, n_words, inverse)
+    word = _round_pair(buffer, start + last, n_words, inverse)
     word = simd.select(simd.lane_numbers() < n_words - last, word, 0)
     simd.store_first(out, to + last, end - to - last, word)
     return simd.pair_dot(word, word, squares)
@@ -119,15 +103,16 @@ def _quantize(
         )
         simd.store(buffer, i * WIDTH, squares)
     totals = simd.total_of_each(simd.load(buffer, 0, STACK))
-    sizes = size_of(simd.select(simd.lane_numbers(ROWS) < count, totals, 0))
-    inverses = inverse_step(sizes)
+    sizes = simd.sqrt(simd.select(simd.lane_numbers(ROWS) < count, totals, 0)) + LEAST_SIZE
+    inverses = np.float32(NORM) / sizes
     for i in range(count):
         span = to + i * n_words, to + count * n_words
         rounded = _round_off(buffer, STACK + i * room, inverses[i], out, span, n_words)
         simd.store(words, i * WIDTH, rounded)
-    return sizes, norm_of(simd.total_of_each(simd.load(words, 0, STACK)), sizes)
+    return sizes, _norm_of(simd.total_of_each(simd.load(words, 0, STACK)), sizes)
 
 
+@inline
 def pack(screen: Integer, matrix: Dense, rows: Any, buffer: Any) -> float:
     points, total = screen.points, simd.splat(np.float32(0), ROWS)
     frame = (screen.frame.row_offset, screen.frame.scale)
@@ -138,6 +123,11 @@ def pack(screen: Integer, matrix: Dense, rows: Any, buffer: Any) -> float:
         simd.store(screen.norms, row, norms)
         total += sizes * sizes
     return simd.total(total)
+
+
+def pack_block(screen: Integer, matrix: Dense, rows: Any, buffer: Any) -> float:
+    (first, stop), (values, _, d, scale) = rows, matrix
+    return pack(screen, Dense(values[first:], stop - first, d, scale), (0, stop - first), buffer)
 
 
 @inline
@@ -171,7 +161,7 @@ def _words(centers: Centers, at: int) -> Any:
 
 @inline
 def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any) -> Any:
-    factor = simd.load(centers.sizes, panel * WIDTH) * PRODUCT
+    factor = simd.load(centers.sizes, panel * WIDTH) * _PRODUCT
     norms = summed_norms(screen, rows, centers, panel)
     return simd.fma(
         simd.convert(dots, np.float32) * factor, simd.spread_rows(screen.sizes, rows, 0), norms
@@ -215,7 +205,7 @@ def measure_own(
             total = simd.pair_dot(words, simd.load(points, right + t), total)
         last = simd.load_first(screen.points, left + whole, n_words - whole)
         dots[lane] = simd.total(simd.pair_dot(last, simd.load(points, right + whole), total))
-    factor = simd.lookup(centers.sizes, slots) * PRODUCT
+    factor = simd.lookup(centers.sizes, slots) * _PRODUCT
     norms = simd.load(screen.norms, row) + simd.lookup(centers.norms, slots)
     products = simd.convert(simd.load(dots, 0), np.float32) * factor
     return simd.fma(products, simd.load(screen.sizes, row), norms)

@@ -1,0 +1,221 @@
+"""Tiles of int16, with one step for all rows and one for all centres.
+
+With the step known beforehand, a row is rounded as it is read. A centre's *score*,
+``|c|**2 / 2 - x.c``, is a whole number of the two steps' product, so centres are ranked without
+leaving the integers. The frame's unit is the rows' step. A row beyond `NORM` of them is rare, and
+is given a size that nobody trusts, so that it is settled exactly.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust._runtime import simd
+from fastclust._runtime.arena import Arena, empty
+from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.simd import WIDTH
+from fastclust.cluster.matrix import Dense
+from fastclust.cluster.screens import integer
+from fastclust.cluster.screens.folding import unfolded_dots
+from fastclust.cluster.screens.frame import (
+    ACROSS,
+    TRUSTED,
+    Centers,
+    Columns,
+    Frame,
+    across,
+    first_word,
+    in_lanes,
+    lay_across,
+    new_frame,
+    product_errors,
+    reframe,
+    summed_norms,
+)
+from fastclust.cluster.screens.integer import NORM
+from fastclust.cluster.screens.tiled import frames_of, tile_layer, whole
+
+#: A slot may take so many of a score's bits, which errs by as much as four roundings and a bit.
+MOST_SLOT_BITS = 10
+_ERRORS = product_errors(6)
+#: Above every centre's score, and so that of the slots that pad a panel.
+NO_SCORE = 2**31 - 1
+#: A sum of squares that starts here reaches 2**30 when the row reaches `NORM`.
+_START, _HIGH_BITS = 2**30 - NORM**2, -(2**30)
+
+
+class TiledInteger(NamedTuple):
+    """A centre's words are negated, and followed by the first term of its score."""
+
+    points: np.ndarray  # (tiles + 1, words, WIDTH) int32, with neighbouring columns in a word
+    sizes: np.ndarray  # NORM, or TRUSTED
+    norms: np.ndarray  # the squared norm of each rounded row
+    frame: Frame
+    center_size: float  # that of the largest, which is NORM of the centres' steps
+    upcoming: np.ndarray  # the rows of the next block
+
+
+def new(
+    _kind: type, matrix: Dense, offset: np.ndarray, steps: Any, capacity: int, arena: Arena
+) -> TiledInteger:
+    """`steps` is the frame's scale and the `center_size`, which may not pass `NORM`."""
+    d, n = matrix.n_columns, whole(capacity)
+    return TiledInteger(
+        empty((n // WIDTH + 1, (d + 1) // 2, WIDTH), np.int32, arena),
+        empty((n,), np.float32, arena),
+        empty((n,), np.float32, arena),
+        new_frame(matrix, offset, steps[0], (integer.rounding(d), *_ERRORS), arena),
+        steps[1],
+        matrix.values,
+    )
+
+
+def from_row(screen: TiledInteger, matrix: Dense, row: int) -> TiledInteger:
+    points, sizes, norms, frame, center_size, _ = screen
+    return TiledInteger(points, sizes, norms, frame, center_size, matrix.values[row + sizes.size :])
+
+
+@tile_layer
+@inline
+def _lay_words(quad: Any, t: int, out: Any, to: int, sums: Any) -> tuple[Any, Any]:
+    """`sums` is the squares, and every bit that they have had: they may wrap round."""
+    first, second = simd.pair_columns(simd.round_product(quad[0], quad[1]))
+    simd.store(out, to + t // 2 * WIDTH, simd.chain(first, second))
+    early = simd.pair_dot(first, first, sums[0])
+    late = simd.pair_dot(second, second, early)
+    return late, sums[1] | early | late
+
+
+@subroutine
+def _true_squares(matrix: Dense, frame: Frame, first: int, lanes: int, buffer: Any) -> Any:
+    """The lanes of the result sum to the squared sizes of a tile's rows in `lanes`."""
+    d, squares = matrix.n_columns, simd.splat(np.float32(0))
+    while lanes:
+        row, lanes = min(first + simd.lowest_bit(lanes), matrix.n_rows - 1), lanes & (lanes - 1)
+        squares += reframe(matrix.values, (row * d, d), frame.row_offset, frame.scale, buffer, 0, 0)
+    return squares
+
+
+def pack(screen: TiledInteger, matrix: Dense, rows: Any, buffer: Any) -> float:
+    """Only the rows beyond `NORM` count towards the result."""
+    points, total = screen.points, simd.splat(np.float32(0))
+    frames, start = frames_of(matrix, screen.frame), simd.splat(np.int32(_START))
+    for row in range(0, whole(rows[1] - rows[0]), WIDTH):
+        span, to = (rows[0] + row, rows[1] - 1), row * points.shape[1]
+        squares, seen = _lay_words(matrix, frames, span, points, to, (start, start))
+        beyond = seen & _HIGH_BITS != 0
+        simd.store(screen.sizes, row, simd.select(beyond, TRUSTED, simd.splat(np.float32(NORM))))
+        simd.store(screen.norms, row, simd.convert(squares - start, np.float32))
+        if simd.bits(beyond):
+            total += _true_squares(matrix, screen.frame, span[0], simd.bits(beyond), buffer)
+    return simd.total(total)
+
+
+def place(screen: TiledInteger, centers: Centers, slot: int, buffer: np.ndarray) -> None:
+    frame, n_words, size = screen.frame, screen.points.shape[1], np.float32(screen.center_size)
+    span = slot * centers.exact.shape[1], frame.n_columns
+    reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0, WIDTH)
+    halves, words, inverse = buffer.view(np.int16), buffer.view(np.int32), np.float32(-NORM) / size
+    for t in range(0, 2 * n_words, WIDTH):
+        rounded = simd.round_product(simd.load(buffer, t), inverse)
+        simd.store(halves, t, simd.convert(rounded, np.int16))
+    squares = simd.splat(np.int32(0))
+    for t in range(0, n_words, WIDTH):
+        word = simd.select(simd.lane_numbers() < n_words - t, simd.load(words, t), 0)
+        squares = simd.pair_dot(word, word, squares)
+    square, step = simd.total(squares), np.float64(size) / NORM
+    words[n_words] = int(square * step / 2)
+    lay_across(buffer, 0, centers, slot)
+    centers.sizes[slot], centers.norms[slot] = size, square * step * step
+    if slot == len(centers.exact) - 1:
+        for padding in range(slot + 1, centers.sizes.size):
+            centers.panels.view(np.int32)[padding // WIDTH, n_words, padding % WIDTH] = NO_SCORE
+
+
+def measure(screen: TiledInteger, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
+    dots = unfolded_dots(screen.points, rows, centers.panels, panel)
+    norms = summed_norms(screen, rows, centers, panel)
+    return simd.fma(simd.convert(dots, np.float32), 2 * screen.center_size / NORM, norms)
+
+
+@inline
+def squares_of(screen: TiledInteger, row: int, scores: Any) -> Any:
+    """From the scores of `ACROSS` rows."""
+    unit, norms = 2 * screen.center_size / NORM, simd.load(screen.norms, row, ACROSS)
+    return simd.maximum(simd.fma(simd.convert(scores, np.float32), unit, norms), 0)
+
+
+@inline
+def _in_lanes(centers: Centers, at: int) -> Any:
+    return simd.reinterpret(in_lanes(centers.panels, at), np.int32)
+
+
+@inline
+def _start_pair(centers: Centers, slot: int) -> tuple[Any, Any]:
+    at = first_word(centers, slot) + (centers.panels.shape[1] - 1) * WIDTH
+    return _in_lanes(centers, at), _in_lanes(centers, at + 1)
+
+
+@inline
+def _start_four(centers: Centers, slot: int) -> tuple[Any, Any]:
+    return _start_pair(centers, slot), _start_pair(centers, slot + 2)
+
+
+@inline
+def _add_pair(x: Any, centers: Centers, at: int, scores: Any) -> tuple[Any, Any]:
+    left = simd.pair_dot(x, _in_lanes(centers, at), scores[0])
+    return left, simd.pair_dot(x, _in_lanes(centers, at + 1), scores[1])
+
+
+@inline
+def _word(screen: TiledInteger, rows: Any, centers: Centers, slot: int, t: int) -> tuple[Any, int]:
+    """Word `t` of some rows, and where a centre's lies. `rows` is the first, and their `Columns`.
+
+    One call for every four centres fetches the next block evenly, behind the arithmetic.
+    """
+    n_words, step = screen.points.shape[1], int(2 * ACROSS / ((len(centers.exact) + 3) >> 2)) + 1
+    ahead = rows[0] * screen.frame.n_columns + ((slot >> 2) * n_words + t) * step
+    simd.prefetch(screen.upcoming, ahead)
+    return across(rows[1], t), first_word(centers, slot) + t * WIDTH
+
+
+@inline
+def _add_word(
+    screen: TiledInteger, rows: Any, centers: Centers, slot: int, t: int, scores: Any
+) -> Any:
+    """Add word `t` to the `scores` of two pairs of centres."""
+    x, at = _word(screen, rows, centers, slot, t)
+    return _add_pair(x, centers, at, scores[0]), _add_pair(x, centers, at + 2, scores[1])
+
+
+def score_four(
+    screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
+) -> Any:
+    scores = _start_four(centers, slot)
+    for t in range(screen.points.shape[1]):
+        scores = _add_word(screen, (row, columns), centers, slot, t, scores)
+    return scores
+
+
+def score_pair(
+    screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
+) -> Any:
+    scores = _start_pair(centers, slot)
+    for t in range(screen.points.shape[1]):
+        x, at = _word(screen, (row, columns), centers, slot, t)
+        scores = _add_pair(x, centers, at, scores)
+    return scores
+
+
+@inline
+def score_eight(
+    screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
+) -> Any:
+    """`score_four` twice. Long rows leave the nearest cache, and this reads them once."""
+    stride = centers.panels.shape[1]
+    left, right = _start_four(centers, slot), _start_four(centers, slot + 4)
+    for t in range(screen.points.shape[1]):
+        simd.prefetch(centers.panels, (slot // WIDTH * stride + t + 8) * WIDTH)
+        left = _add_word(screen, (row, columns), centers, slot, t, left)
+        right = _add_word(screen, (row, columns), centers, slot + 4, t, right)
+    return left, right
