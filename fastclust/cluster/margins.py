@@ -1,7 +1,7 @@
 """From a screen's squared distances to what is certain about the true ones.
 
-Rounding moves a row by at most ``rounding * |x|`` and a centre by ``rounding * |c|``, where
-``|c|`` is at most the largest centre's norm and at most ``|x|`` plus their distance. The screen's
+Rounding moves a point by at most `rounding` times its size, which is at least its norm. A centre's
+size is at most the largest, and its norm at most a row's size plus their distance. The screen's
 arithmetic adds the `Frame`'s other two errors. All values are vectors over a tile of rows.
 """
 
@@ -12,6 +12,7 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline, is_kind
 from fastclust.cluster.screens import TRUSTED, Integer, Screen, TiledInteger
+from fastclust.cluster.screens.integer import STRETCH
 
 #: Beyond every real distance, yet safe to add and subtract.
 HUGE = 2.0**100
@@ -25,6 +26,7 @@ class Margins(NamedTuple):
     row_error: Any
     square_error: Any
     largest_center: Any
+    stretch: Any  # a centre's size is at most so many times its norm
     rounding: Any
     relative: Any
     coarse: bool  # the rounding is so large that sharpening its margin pays
@@ -40,6 +42,7 @@ def margins_for(screen: Screen, size: Any, largest_center: float, index_bits: in
         simd.select(size < TRUSTED, simd.fma(size, rounding, _UNDERFLOW), HUGE),
         size * (_HEADROOM * frame.cancellation) * size,
         np.float32(largest_center),
+        np.float32(STRETCH if is_kind(screen, Integer) else 1),
         rounding,
         np.float32(frame.relative + ((1 << index_bits) + 8) * 2.0**-23),
         is_kind(screen, Integer) or is_kind(screen, TiledInteger),
@@ -48,7 +51,7 @@ def margins_for(screen: Screen, size: Any, largest_center: float, index_bits: in
 
 @inline
 def _center_error(margins: Margins, distance: Any) -> Any:
-    size = simd.minimum(margins.size + distance, margins.largest_center)
+    size = simd.minimum((margins.size + distance) * margins.stretch, margins.largest_center)
     return simd.fma(size, margins.rounding, distance * margins.relative)
 
 
@@ -78,8 +81,9 @@ def well_apart(margins: Margins, near: Any, far: Any) -> Any:
     Each distance errs by a share of itself and a fixed part, and for any h > 0,
     ``(u + v)**2 <= (1 + h) u**2 + (1 + 1 / h) v**2``.
     """
-    share = margins.rounding + margins.relative
-    fixed = 2 * simd.fma(margins.size, margins.rounding, margins.row_error)
+    rounding = margins.rounding * margins.stretch
+    share = rounding + margins.relative
+    fixed = 2 * simd.fma(margins.size, rounding, margins.row_error)
     near = simd.maximum(near, 0) + margins.square_error
     growth = (1 + share) * (1 + share) * (1 + _SLACK)
     reach = simd.fma(fixed * (1 + 1 / _SLACK), fixed, near * growth)

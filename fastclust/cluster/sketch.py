@@ -17,7 +17,7 @@ from fastclust._runtime import simd
 from fastclust._runtime.arena import HEAP, Arena, zeros
 from fastclust._runtime.jit import by_kind, kernel, subroutine
 from fastclust._runtime.launch import one_stage, run_team
-from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.simd import SLOW_PRODUCTS, WIDTH
 from fastclust._runtime.team import Seat, claims, new_seats
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens import (
@@ -31,8 +31,8 @@ from fastclust.cluster.screens import (
     pack,
     place,
 )
-from fastclust.cluster.screens.folding import dots_with
-from fastclust.cluster.screens.integer import NORM, pack_center, place_packed
+from fastclust.cluster.screens.folding import dots_with, lay_out
+from fastclust.cluster.screens.integer import NORM, STRETCH, pack_center, place_packed
 
 #: The most directions, up to which `_REST_ERROR` holds.
 MOST_DIRECTIONS = 127
@@ -40,6 +40,7 @@ MOST_DIRECTIONS = 127
 #: by under 4e-6 of the squared size, and so the rest itself by under this share of the size.
 _SHORTFALL, _REST_ERROR = 2.0**-11, 1e-4
 _CHUNK = 64  # rows
+DIRECTION_STEPS = 32700  # in a direction's length, which may all be in one column
 
 
 class Sketch(NamedTuple):
@@ -74,7 +75,7 @@ def _project(sketch: Sketch, full: Any, span: Any, out: np.ndarray, rests: np.nd
         squares = simd.fma(positions, positions, squares)
         simd.store_rows(out, targets, panel * WIDTH, simd.convert(positions, out.dtype.type))
     own = simd.sqrt(simd.maximum(simd.load(norms, first, ROWS) - simd.total_of_each(squares), 0))
-    simd.store(rests, first, simd.fma(simd.load(sizes, first, ROWS), 1 / NORM, own))
+    simd.store(rests, first, simd.fma(simd.load(sizes, first, ROWS), STRETCH / NORM, own))
     for i in range(min(ROWS, last + 1 - first)):
         out[first + shift + i, count] = own[i]
 
@@ -83,51 +84,54 @@ def _project(sketch: Sketch, full: Any, span: Any, out: np.ndarray, rests: np.nd
 def _sketch_rows(
     seat: Seat, full: Integer, sketch: Sketch, chunk: Dense, buffer: np.ndarray
 ) -> None:
-    n_rows, (points, sizes, norms, frame) = len(full.points) - 1, sketch.screen
+    n_rows, (points, sizes, norms, crosses, frame) = len(full.points) - 1, sketch.screen
     for number in claims(seat.team, seat.number, -(-n_rows // _CHUNK)):
         start, count = number * _CHUNK, min(_CHUNK, n_rows - number * _CHUNK)
         for row in range(start, start + count, ROWS):
             packed = full.points, full.sizes, full.norms
             _project(sketch, packed, (row, n_rows - 1, -start), chunk.values, sketch.rests)
-        part = Integer(points[start:], sizes[start:], norms[start:], frame)
+        part = Integer(
+            points[start:], sizes[start:], norms[start:], crosses[start * SLOW_PRODUCTS :], frame
+        )
         pack(part, chunk, (0, count), buffer)
 
 
+def _as_words(directions: np.ndarray) -> np.ndarray:
+    """Directions as `Integer` holds rows, but all of one length, and then some rows of zeros."""
+    (count, d), lengths = directions.shape, np.linalg.norm(directions, axis=1, keepdims=True)
+    halves = np.zeros((count + ROWS + 1, d + d % 2), np.int16)
+    halves[:count, :d] = np.rint(directions / np.where(lengths, lengths, 1) * DIRECTION_STEPS)
+    return np.stack(np.hsplit(halves, 2), axis=2).view(np.int32)[:, :, 0]
+
+
 @kernel
-def _lay_directions(packed: Integer, directions: Dense, panels: Centers, buffer: Any) -> float:
-    """Pack directions, and copy them to panels. Returns the largest sum of one's products with
-    all, which no eigenvalue of those products exceeds (Gershgorin)."""
-    count, largest = directions.n_rows, 0.0
-    pack(packed, directions, (0, count), buffer)
+def _lay_directions(points: np.ndarray, panels: Centers) -> float:
+    """Copy directions to panels. Returns the largest sum of one's products with all, which no
+    eigenvalue of those products exceeds (Gershgorin)."""
+    count, largest = len(panels.exact), 0.0
     for slot in range(count):
-        place_packed(packed, slot, panels, slot)
+        lay_out(points, panels, slot, points.view(np.float32), slot * points.shape[1])
     for panel in range(len(panels.panels)):
         sums = simd.splat(0.0)
         for first in range(0, count, ROWS):
-            dots = dots_with(packed.points, simd.counting(first, None, ROWS), panels, panel)
+            dots = dots_with(points, simd.counting(first, None, ROWS), panels, panel)
             sums += simd.fold(simd.absolute(simd.convert(dots, np.float64)))
         real = simd.lane_numbers() < count - panel * WIDTH
         largest = max(largest, simd.greatest(simd.select(real, sums, 0)))
     return largest
 
 
-def _new_screen(matrix: Dense, n_columns: int, capacity: int) -> Integer:
-    """Room for points that are already in the frame."""
-    points = matrix._replace(n_columns=n_columns)
-    return new_screen(Integer, points, np.zeros(n_columns), 1.0, capacity, HEAP)
-
-
 def new_sketch(full: Integer, matrix: Dense, directions: np.ndarray, n_threads: int) -> Sketch:
     """Sketch every packed row. The float32 `directions` should be orthonormal, or else zero."""
     (count, d), n = directions.shape, matrix.n_rows
-    given = Dense(np.ascontiguousarray(directions), count, d, 1.0)
-    packed, panels = _new_screen(given, d, count + ROWS), new_centers(full, count)
-    packed.points.fill(0)
-    largest = max(_lay_directions(packed, given, panels, new_buffer(full)), 1)
+    panels = new_centers(full, count)
+    largest = max(_lay_directions(_as_words(directions), panels), 1)
     factor = (1 - _SHORTFALL) / largest**0.5 / NORM
 
-    screen = _new_screen(matrix, count + 1, n)
-    rounding = full.frame.rounding + _REST_ERROR + screen.frame.rounding
+    points = matrix._replace(n_columns=count + 1)  # They are already in the frame.
+    screen = new_screen(Integer, points, np.zeros(count + 1), 1.0, n, HEAP)
+    # It is a share of either size, the row's or its sketch's.
+    rounding = STRETCH * (full.frame.rounding + screen.frame.rounding) + _REST_ERROR
     screen = screen._replace(frame=screen.frame._replace(rounding=rounding))
     sketch, calls = Sketch(screen, np.zeros(n + WIDTH, np.float32), panels, d, factor), []
     for seat in new_seats(min(n_threads, n // _CHUNK)):

@@ -10,7 +10,7 @@ from fastclust._runtime.jit import inline, subroutine
 from fastclust.cluster.framing import try_frame
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens.frame import reframe, room_for
-from fastclust.cluster.screens.integer import LEAST_SIZE, NORM
+from fastclust.cluster.screens.integer import LEAST_SIZE, NORM, squared_size
 
 _MOST_SAMPLED = 64
 _DEVIATIONS = 4  # above the mean size, within which nearly every row should lie
@@ -26,7 +26,9 @@ def _sizes(values: np.ndarray, count: int, frame: Any, arena: Arena) -> np.ndarr
     copy_into(offset, frame[0])
     for i in range(count):
         span = (2 * i + 1) * n // (2 * count) * d, d
-        sizes[i] = np.sqrt(simd.total(reframe(values, span, offset, frame[1], buffer, 0, 0)))
+        parts = reframe(values, span, offset, frame[1], buffer, 0, 0)
+        square = squared_size(simd.splat(simd.total(parts)), simd.splat(simd.greatest(parts)))
+        sizes[i] = np.sqrt(square[0])
     return sizes
 
 

@@ -10,6 +10,7 @@ HARD = {
     "outlier": lambda X, rng: np.concatenate([X[1:], X[:1] * 1e17]),
     "scales": lambda X, rng: X * 10.0 ** rng.integers(-8, 8, X.shape[1]),
     "heavy": lambda X, rng: X * np.exp(4 * rng.normal(size=(len(X), 1))),
+    "spiky": lambda X, rng: X * np.where(abs(X) == abs(X).max(axis=1, keepdims=True), 1, 1e-3),
     "tiny": lambda X, rng: X * 1e-30,
     "mostly zero": lambda X, rng: X * (rng.random((len(X), 1)) < 0.1),
 }

@@ -6,6 +6,7 @@ import pytest
 import fastclust as fc
 from fastclust.cluster import labelling, plan
 from fastclust.cluster.screens import InPlace, Integer, TiledDirect, TiledInteger
+from tests.cluster.drawn import HARD
 from tests.naive import kmeans as naive
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -62,6 +63,13 @@ def test_a_few_rows_of_every_size_beyond_the_rest(d, k, dtype):
     X[700:1000] = (a + b) / 2 + (a - b) * 10.0 ** rng.uniform(-7, -2, (300, 1))
     chosen = np.r_[-300:1000]
     np.testing.assert_array_equal(fc.assign(X, centers)[chosen], naive.assign(X[chosen], centers))
+
+
+@pytest.mark.parametrize("d", [4, 13, 50])
+def test_rows_and_centres_that_lie_along_the_axes(d, dtype):
+    rng = np.random.default_rng(d)
+    X, centers = (HARD["spiky"](rng.normal(size=(n, d)), rng).astype(dtype) for n in (3000, 99))
+    np.testing.assert_array_equal(fc.assign(X, centers), naive.assign(X, centers))
 
 
 @pytest.mark.parametrize("size", [0, 1e-30, 1e-5, 1, 30])

@@ -11,7 +11,7 @@ from fastclust.cluster import assigning, plan, problem, sketching
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens.integer import NORM
-from fastclust.cluster.sketch import new_sketch
+from fastclust.cluster.sketch import DIRECTION_STEPS, new_sketch
 from fastclust.cluster.sketching import Job, find_directions
 from tests.cluster.drawn import HARD, assert_same_fit
 from tests.naive import kmeans as naive
@@ -116,10 +116,11 @@ def test_a_sketch_is_within_its_rounding_of_the_true_one(noise, count):
     rows, directions = problem.Problem(X).rows, principal(X, count)
     sketch = new_sketch(rows.screen, rows.matrix, np.float32(directions), 2)
     X = (X - rows.screen.frame.offset) * rows.screen.frame.scale
-    positions, sizes = X @ np.rint(directions * NORM).T * (sketch.factor * NORM), norm(X, axis=1)
+    rounded, sizes = np.rint(directions * DIRECTION_STEPS), norm(X, axis=1)
+    positions = X @ rounded.T * (sketch.factor * NORM)
     true = np.column_stack([positions, np.sqrt(sizes**2 - norm(positions, axis=1) ** 2)])
 
-    points, lengths, _, frame, _ = sketch.screen
+    points, lengths, *_, frame = sketch.screen
     halves = points[: len(X)].view(np.int16)
     stored = np.hstack([halves[:, ::2], halves[:, 1::2]]) * lengths[: len(X), None] / NORM
     assert (norm(stored - true, axis=1) <= frame.rounding * sizes).all()

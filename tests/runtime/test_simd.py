@@ -64,6 +64,23 @@ def test_two_least_of_pair_products():
 
 
 @kernel
+def _crossed(words, start, out):
+    a, b = simd.load(words, 0), simd.load(words, WIDTH)
+    u, v = simd.load(words, TWO), simd.swap_neighbours(simd.load(words, 3 * WIDTH))
+    simd.store(out, 0, simd.crossed_dot(a, b, u, v, simd.load(start, 0)))
+    simd.store(out, WIDTH, simd.greatest_of_each(simd.load(words, 0, FOUR)))
+
+
+def test_crossed_products_give_the_plain_ones_though_they_wrap_round():
+    halves, out = rng.choice(np.int16([-16383, 16383, 7]), (4, WIDTH, 2)), np.empty(WIDTH + 4, "i4")
+    a, b, u, v = halves.astype(int)
+    v = v[np.arange(WIDTH) ^ 1]
+    _crossed(halves.view(np.int32), (2**30 - (a * b + u * v).sum(axis=1)).astype(np.int32), out)
+    assert out[:WIDTH].tolist() == (2**30 + (a * u + b * v).sum(axis=1)).tolist()
+    assert out[WIDTH:].tolist() == halves.view(np.int32).max(axis=(1, 2)).tolist()
+
+
+@kernel
 def _round_some(values, count, table, step, out):
     rounded = simd.round_product(simd.convert(simd.load_first(values, 0, count), np.float32), 1)
     simd.store_first(out, 0, count, rounded + simd.lookup(table, simd.lane_numbers() * step))

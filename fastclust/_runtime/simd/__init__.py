@@ -12,6 +12,7 @@ from fastclust._runtime.simd.arithmetic import (
     add_squared_gap,
     add_to_bits,
     convert,
+    crossed_dot,
     exact_fma,
     fma,
     maximum,
@@ -38,6 +39,7 @@ from fastclust._runtime.simd.lanes import (
     lowest_bit,
     pair_columns,
     splat,
+    swap_neighbours,
     transpose,
 )
 from fastclust._runtime.simd.memory import (
@@ -57,6 +59,7 @@ from fastclust._runtime.simd.memory import (
 from fastclust._runtime.simd.reductions import (
     fold,
     greatest,
+    greatest_of_each,
     least,
     total,
     total_of_each,
@@ -64,11 +67,12 @@ from fastclust._runtime.simd.reductions import (
     totals_of_each,
     two_least,
 )
-from fastclust._runtime.simd.vector import NATIVE, REGISTERS, WIDTH
+from fastclust._runtime.simd.vector import NATIVE, REGISTERS, SLOW_PRODUCTS, WIDTH
 
 __all__ = [
     "NATIVE",
     "REGISTERS",
+    "SLOW_PRODUCTS",
     "WIDTH",
     "absolute",
     "add_squared_gap",
@@ -81,12 +85,14 @@ __all__ = [
     "convert",
     "count_bits",
     "counting",
+    "crossed_dot",
     "exact_fma",
     "expand",
     "fma",
     "fold",
     "from_bits",
     "greatest",
+    "greatest_of_each",
     "interleave",
     "lane_numbers",
     "least",
@@ -114,6 +120,7 @@ __all__ = [
     "store_first",
     "store_rows",
     "store_where",
+    "swap_neighbours",
     "total",
     "total_of_each",
     "total_of_runs",

@@ -249,3 +249,19 @@ def _emit_pair_dot(builder: Any, a: Any, b: Any, c: Any) -> Any:
 def pair_dot(_typing: Any, a: Any, b: Any, c: Any) -> Any:
     """``a0 * b0 + a1 * b1 + c``, where each int32 lane of `a` and `b` holds two int16."""
     return _lanewise(_emit_pair_dot, a, b, c)
+
+
+@operation
+def crossed_dot(_typing: Any, a: Any, b: Any, u: Any, v: Any, c: Any) -> Any:
+    """`pair_dot` of ``a + v`` and ``b + u``, whose halves must stay within int16.
+
+    That is ``a.u + b.v + c`` for half the products, if `c` takes away ``a.b + u.v`` (Winograd).
+    """
+
+    def emit(builder: Any, *parts: Any) -> Any:
+        halves, c = ir.VectorType(ir.IntType(16), 2 * parts[0].type.count), parts[4]
+        a, b, u, v = (builder.bitcast(part, halves) for part in parts[:4])
+        sums = (builder.bitcast(builder.add(*pair), c.type) for pair in ((a, v), (b, u)))
+        return _emit_pair_dot(builder, *sums, c)
+
+    return _lanewise(emit, a, b, u, v, c)

@@ -71,6 +71,17 @@ def chain(_typing: Any, first: Any, second: Any) -> Any:
 
 
 @operation
+def swap_neighbours(_typing: Any, vector: Any) -> Any:
+    """Lanes 1, 0, 3, 2, …"""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        parts, lanes = split(context, builder, args[0], vector, vector), range(vector.width)
+        return join(builder, [shuffle(builder, p, None, [i ^ 1 for i in lanes]) for p in parts])
+
+    return vector(vector), lower
+
+
+@operation
 def interleave(_typing: Any, rows: Any) -> Any:
     """Every `WIDTH` parts of four lanes as four whole parts, in the order for `transpose`."""
     assert rows.width == 4

@@ -96,22 +96,32 @@ def _halves(builder: Any, parts: list[Any], run: int) -> list[tuple[Any, Any]]:
     return [(shuffle(builder, a, b, low), shuffle(builder, a, b, high)) for a, b in pairs]
 
 
-def _totals(context: Any, builder: Any, vector: Vector, values: Any) -> list[Any]:
-    add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
+def _each(context: Any, builder: Any, vector: Vector, values: Any, emit: Any = None) -> list[Any]:
+    """Reduce every `WIDTH` lanes, by adding them unless `emit` is given."""
+    real = isinstance(vector.dtype, types.Float)
+    emit = emit or (ir.IRBuilder.fadd if real else ir.IRBuilder.add)
     parts = [part for value in values for part in split(context, builder, value, vector, vector)]
     for level in range(WIDTH.bit_length() - 1):
-        parts = [add(*pair) for pair in _halves(builder, parts, WIDTH >> level)]
+        parts = [emit(builder, *pair) for pair in _halves(builder, parts, WIDTH >> level)]
     return parts
+
+
+def _reduction_of_each(vector: Any, emit: Any) -> Any:
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return join(builder, _each(context, builder, vector, args, emit))
+
+    return Vector(vector.dtype, vector.count)(vector), lower
 
 
 @operation
 def total_of_each(_typing: Any, vector: Any) -> Any:
     """The sum of every `WIDTH` lanes."""
+    return _reduction_of_each(vector, None)
 
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return join(builder, _totals(context, builder, vector, args))
 
-    return Vector(vector.dtype, vector.count)(vector), lower
+@operation
+def greatest_of_each(_typing: Any, vector: Any) -> Any:
+    return _reduction_of_each(vector, emit_maximum)
 
 
 @operation
@@ -120,7 +130,7 @@ def totals_of_each(_typing: Any, first: Any, second: Any) -> Any:
     result = types.UniTuple(Vector(first.dtype, first.count), 2)
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        parts, n = _totals(context, builder, first, args), first.count
+        parts, n = _each(context, builder, first, args), first.count
         halves = [shuffle(builder, parts[0], parts[-1], range(i, i + n)) for i in (0, n)]
         return context.make_tuple(builder, result, [join(builder, [half]) for half in halves])
 

@@ -18,6 +18,8 @@ NATIVE = 16 if "avx512bw" in FEATURES else 8 if "avx2" in FEATURES else 4
 WIDTH = max(8, NATIVE)
 #: How many float32 vectors fit in the registers.
 REGISTERS = (16 if IS_X86 and NATIVE < 16 else 32) * NATIVE // WIDTH
+#: Whether int16 is added so much faster than it is multiplied that `crossed_dot` pays.
+SLOW_PRODUCTS = IS_X86 and (NATIVE == 4 or _cpu in ("znver1", "znver2"))
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 #: A function that writes LLVM instructions.

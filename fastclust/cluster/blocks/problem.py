@@ -100,7 +100,7 @@ class BlockProblem:
         (k, d), terms, run, began = start.shape, self._terms, uuid.uuid4().int, time.perf_counter()
         sums = new_sums(terms.grid, k, 1)
         update = Update(sums, np.empty(k), new_backlog(0, 1, HEAP), None, None)
-        centers = Centers(new_exact(k, d, False), np.arange(k), *[np.empty(0)] * 4)
+        centers = Centers(new_exact(k, d, False), np.arange(k), *[np.empty(0)] * 5)
         centers.exact[:, :d] = start
         n_iter, last, n_empty, counts = 0, False, 0, []
         while True:

@@ -150,6 +150,7 @@ def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers
         aligned((n_panels, words_of(screen), WIDTH), np.float32, arena),
         zeros((n_panels * WIDTH,), np.float32, arena),
         zeros((n_panels * WIDTH,), np.float32, arena),
+        zeros((n_panels * WIDTH,), np.int32, arena),
         zeros((n_clusters * sparse, -(-d // WIDTH)), np.uint16, arena),
     )
     centers.norms[n_clusters:] = np.inf

@@ -34,6 +34,11 @@ def _fold_of(points: np.ndarray, centers: Centers, panel: int) -> tuple[int, int
 
 
 @inline
+def is_folded(points: np.ndarray, centers: Centers, panel: int) -> bool:
+    return _fold_of(points, centers, panel)[0] > 1
+
+
+@inline
 def room_for_words(n_words: int) -> int:
     """The vectors in a panel, however it is folded."""
     return (n_words + 1) & -2 if WIDTH == 16 else n_words

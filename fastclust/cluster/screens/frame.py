@@ -55,6 +55,7 @@ class Centers(NamedTuple):
     panels: np.ndarray  # (panels, words, WIDTH) float32, whose bits `Integer` reads as int32
     sizes: np.ndarray
     norms: np.ndarray
+    crosses: np.ndarray  # as in `Integer`
     filled: np.ndarray  # for `Scattered`, a bit for each value that is not 0 in its panel
 
 

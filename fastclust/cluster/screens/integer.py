@@ -1,6 +1,7 @@
 """Int16 dot products: twice the rate of float32, in half the memory.
 
-Each point is scaled to the same norm before it is rounded, so no dot product overflows an int32.
+Each point is scaled to the same size before it is rounded, so no dot product overflows an int32.
+Where multiplying is slow, neighbouring words are crossed, as in `simd.crossed_dot`.
 """
 
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty, zeros
 from fastclust._runtime.jit import inline, subroutine
-from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.simd import SLOW_PRODUCTS, WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens import folding
 from fastclust.cluster.screens.frame import (
@@ -25,7 +26,12 @@ from fastclust.cluster.screens.frame import (
     summed_norms,
 )
 
-NORM = 32700
+NORM = 46000
+#: The most steps in one column, which leaves room to add two where products are crossed.
+PEAK = 16380 if SLOW_PRODUCTS else 32760
+#: A point's size is its norm, or up to so many times that if few columns hold most of it.
+STRETCH = NORM / PEAK
+_PEAK_WEIGHT = STRETCH**2
 _PRODUCT = -2 / NORM**2
 _ERRORS = product_errors(5)
 LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
@@ -33,8 +39,11 @@ LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
 
 class Integer(NamedTuple):
     points: np.ndarray  # (rows + 1, words) int32: column t in the low half, t + words in the high
-    sizes: np.ndarray  # each row's norm, which is NORM of its steps
+    sizes: np.ndarray  # NORM of each row's steps
     norms: np.ndarray  # the squared norm of each rounded row
+    crosses: (
+        np.ndarray
+    )  # with `SLOW_PRODUCTS`, minus the product of its even words and its odd ones
     frame: Frame
 
 
@@ -42,6 +51,19 @@ class Integer(NamedTuple):
 def rounding(n_columns: int) -> float:
     """Half a step in every column, and float32's part, as a share of a point's size."""
     return (0.505 * n_columns**0.5 + 0.02) / NORM
+
+
+@inline
+def squared_size(total: Any, greatest: Any) -> Any:
+    """From the sum of a point's squares, and at least the greatest of them."""
+    return simd.maximum(greatest * _PEAK_WEIGHT, total)
+
+
+@inline
+def add_word(word: Any, sums: Any) -> tuple[Any, Any]:
+    """Add some neighbouring words to a point's squares, and to twice its even words times odd."""
+    crosses = simd.pair_dot(word, simd.swap_neighbours(word), sums[1]) if SLOW_PRODUCTS else sums[1]
+    return simd.pair_dot(word, word, sums[0]), crosses
 
 
 @inline
@@ -66,34 +88,35 @@ def new(
     sizes = zeros((capacity + WIDTH,), np.float32, arena)
     norms = zeros((capacity + WIDTH,), np.float32, arena)
     points = empty((capacity + 1, (d + 1) // 2), np.int32, arena)
-    return Integer(points, sizes, norms, frame)
+    crosses = zeros((capacity * SLOW_PRODUCTS + WIDTH,), np.int32, arena)
+    return Integer(points, sizes, norms, crosses, frame)
 
 
 @inline
 def _round_off(buffer: Any, start: int, inverse: Any, out: Any, span: Any, n_words: int) -> Any:
     """Round a point to pairs of int16, at the start of a `span` whose rest is free to overwrite.
 
-    The lanes of the result sum to their squares.
+    Returns the sums of `add_word`.
     """
-    (to, end), squares = span, simd.splat(np.int32(0))
+    (to, end), sums = span, (simd.splat(np.int32(0)), simd.splat(np.int32(0)))
     last = (n_words - 1) & -WIDTH
     for t in range(0, last, WIDTH):
         word = _round_pair(buffer, start + t, n_words, inverse)
         simd.store(out, to + t, word)
-        squares = simd.pair_dot(word, word, squares)
+        sums = add_word(word, sums)
     word = _round_pair(buffer, start + last, n_words, inverse)
     word = simd.select(simd.lane_numbers() < n_words - last, word, 0)
     simd.store_first(out, to + last, end - to - last, word)
-    return simd.pair_dot(word, word, squares)
+    return add_word(word, sums)
 
 
 @subroutine
 def _quantize(
     values: Any, rows: Any, frame: Any, out: Any, to: int, buffer: Any
-) -> tuple[Any, Any]:
+) -> tuple[Any, Any, Any]:
     """Pack `rows` (first value, count up to `ROWS`) into `out` from word `to`.
 
-    Returns their sizes and squared norms. Taking rows together hides the latency of each.
+    Returns their sizes, squared norms and crosses. Taking rows together hides each one's latency.
     """
     (first, count), (offset, scale), words = rows, frame, buffer.view(np.int32)
     d, n_words, room = offset.size, (offset.size + 1) // 2, room_for(offset.size)
@@ -102,14 +125,18 @@ def _quantize(
             values, (first + i * d, d), offset, scale, buffer, STACK + i * room, WIDTH
         )
         simd.store(buffer, i * WIDTH, squares)
-    totals = simd.total_of_each(simd.load(buffer, 0, STACK))
+    parts = simd.load(buffer, 0, STACK)
+    totals = squared_size(simd.total_of_each(parts), simd.greatest_of_each(parts))
     sizes = simd.sqrt(simd.select(simd.lane_numbers(ROWS) < count, totals, 0)) + LEAST_SIZE
     inverses = np.float32(NORM) / sizes
     for i in range(count):
         span = to + i * n_words, to + count * n_words
-        rounded = _round_off(buffer, STACK + i * room, inverses[i], out, span, n_words)
-        simd.store(words, i * WIDTH, rounded)
-    return sizes, _norm_of(simd.total_of_each(simd.load(words, 0, STACK)), sizes)
+        sums = _round_off(buffer, STACK + i * room, inverses[i], out, span, n_words)
+        simd.store(words, i * WIDTH, sums[0])
+        if SLOW_PRODUCTS:  # Over rows that are already rounded
+            simd.store(words, STACK + i * WIDTH, sums[1])
+    norms = _norm_of(simd.total_of_each(simd.load(words, 0, STACK)), sizes)
+    return sizes, norms, 0 - (simd.total_of_each(simd.load(words, STACK, STACK)) >> 1)
 
 
 @inline
@@ -118,9 +145,12 @@ def pack(screen: Integer, matrix: Dense, rows: Any, buffer: Any) -> float:
     frame = (screen.frame.row_offset, screen.frame.scale)
     for row in range(rows[0], rows[1], ROWS):
         batch = row * matrix.n_columns, min(ROWS, rows[1] - row)
-        sizes, norms = _quantize(matrix.values, batch, frame, points, row * points.shape[1], buffer)
+        to = row * points.shape[1]
+        sizes, norms, crosses = _quantize(matrix.values, batch, frame, points, to, buffer)
         simd.store(screen.sizes, row, sizes)
         simd.store(screen.norms, row, norms)
+        if SLOW_PRODUCTS:
+            simd.store(screen.crosses, row, crosses)
         total += sizes * sizes
     return simd.total(total)
 
@@ -136,8 +166,9 @@ def pack_center(
 ) -> None:
     """Pack a centre as if it were a row, into `out` from word `to`, and note its size."""
     frame, batch = (screen.frame.offset, screen.frame.scale), (slot * centers.exact.shape[1], 1)
-    sizes, norms = _quantize(centers.exact, batch, frame, out, to, buffer)
+    sizes, norms, crosses = _quantize(centers.exact, batch, frame, out, to, buffer)
     centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
+    centers.crosses[slot] = crosses[0]
 
 
 def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
@@ -150,6 +181,7 @@ def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> N
 def place_packed(screen: Integer, row: int, centers: Centers, slot: int) -> None:
     """Copy a packed row to a slot, whose exact value is not set."""
     centers.sizes[slot], centers.norms[slot] = screen.sizes[row], screen.norms[row]
+    centers.crosses[slot] = screen.crosses[row * SLOW_PRODUCTS]
     words = screen.points.view(np.float32)
     folding.lay_out(screen.points, centers, slot, words, row * screen.points.shape[1])
 
@@ -168,8 +200,25 @@ def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any
     )
 
 
+@inline
+def _crossed_dots(screen: Integer, rows: Any, centers: Centers, panel: int) -> Any:
+    points, n_words, first = screen.points, screen.points.shape[1], panel * centers.panels.shape[1]
+    dots = simd.spread_rows(screen.crosses, rows, 0) + simd.load(centers.crosses, panel * WIDTH)
+    if n_words & 1:
+        last = simd.spread_rows(points, rows, n_words - 1)
+        dots = simd.pair_dot(_words(centers, (first + n_words - 1) * WIDTH), last, dots)
+    for t in range(0, n_words - 1, 2):
+        even, odd = _words(centers, (first + t) * WIDTH), _words(centers, (first + t + 1) * WIDTH)
+        x, y = simd.spread_rows(points, rows, t), simd.spread_rows(points, rows, t + 1)
+        dots = simd.crossed_dot(x, y, even, odd, dots)
+    return dots
+
+
 def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
-    dots = folding.dots_with(screen.points, rows, centers, panel)
+    if SLOW_PRODUCTS and not folding.is_folded(screen.points, centers, panel):
+        dots = _crossed_dots(screen, rows, centers, panel)
+    else:
+        dots = folding.dots_with(screen.points, rows, centers, panel)
     return _squares(screen, rows, centers, panel, dots)
 
 

@@ -1,9 +1,9 @@
 """Tiles of int16, with one step for all rows and one for all centres.
 
 With the step known beforehand, a row is rounded as it is read. A centre's *score*,
-``|c|**2 / 2 - x.c``, is a whole number of the two steps' product, so centres are ranked without
-leaving the integers. The frame's unit is the rows' step. A row beyond `NORM` of them is rare, and
-is given a size that nobody trusts, so that it is settled exactly.
+``(|c|**2 - center_size**2) / 2 - x.c``, is a whole number of the two steps' product, so centres are
+ranked without leaving the integers. The frame's unit is the rows' step. A row beyond `NORM` or
+`PEAK` is rare, and is given a size that nobody trusts, so that it is settled exactly.
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty
 from fastclust._runtime.jit import inline, subroutine
-from fastclust._runtime.simd import WIDTH
+from fastclust._runtime.simd import SLOW_PRODUCTS, WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens import integer
 from fastclust.cluster.screens.folding import unfolded_dots
@@ -32,16 +32,17 @@ from fastclust.cluster.screens.frame import (
     reframe,
     summed_norms,
 )
-from fastclust.cluster.screens.integer import NORM
+from fastclust.cluster.screens.integer import NORM, PEAK
 from fastclust.cluster.screens.tiled import frames_of, tile_layer, whole
 
-#: A slot may take so many of a score's bits, which errs by as much as four roundings and a bit.
+#: A slot may take so many of a score's bits, which errs by as much as two roundings.
 MOST_SLOT_BITS = 10
-_ERRORS = product_errors(6)
+_ERRORS = product_errors(5)
 #: Above every centre's score, and so that of the slots that pad a panel.
 NO_SCORE = 2**31 - 1
-#: A sum of squares that starts here reaches 2**30 when the row reaches `NORM`.
-_START, _HIGH_BITS = 2**30 - NORM**2, -(2**30)
+#: A sum of squares that starts here turns negative when the row reaches `NORM`.
+_START = 2**31 - NORM**2
+_PEAK_SQUARED, _NORM_SQUARED = PEAK**2, NORM**2
 
 
 class TiledInteger(NamedTuple):
@@ -50,6 +51,7 @@ class TiledInteger(NamedTuple):
     points: np.ndarray  # (tiles + 1, words, WIDTH) int32, with neighbouring columns in a word
     sizes: np.ndarray  # NORM, or TRUSTED
     norms: np.ndarray  # the squared norm of each rounded row
+    crosses: np.ndarray  # as in `Integer`
     frame: Frame
     center_size: float  # that of the largest, which is NORM of the centres' steps
     upcoming: np.ndarray  # the rows of the next block
@@ -64,6 +66,7 @@ def new(
         empty((n // WIDTH + 1, (d + 1) // 2, WIDTH), np.int32, arena),
         empty((n,), np.float32, arena),
         empty((n,), np.float32, arena),
+        empty((n,), np.int32, arena),
         new_frame(matrix, offset, steps[0], (integer.rounding(d), *_ERRORS), arena),
         steps[1],
         matrix.values,
@@ -71,19 +74,23 @@ def new(
 
 
 def from_row(screen: TiledInteger, matrix: Dense, row: int) -> TiledInteger:
-    points, sizes, norms, frame, center_size, _ = screen
-    return TiledInteger(points, sizes, norms, frame, center_size, matrix.values[row + sizes.size :])
+    points, sizes, norms, crosses, frame, center_size, _ = screen
+    upcoming = matrix.values[row + sizes.size :]
+    return TiledInteger(points, sizes, norms, crosses, frame, center_size, upcoming)
 
 
 @tile_layer
 @inline
-def _lay_words(quad: Any, t: int, out: Any, to: int, sums: Any) -> tuple[Any, Any]:
-    """`sums` is the squares, and every bit that they have had: they may wrap round."""
-    first, second = simd.pair_columns(simd.round_product(quad[0], quad[1]))
-    simd.store(out, to + t // 2 * WIDTH, simd.chain(first, second))
-    early = simd.pair_dot(first, first, sums[0])
-    late = simd.pair_dot(second, second, early)
-    return late, sums[1] | early | late
+def _lay_words(quad: Any, t: int, out: Any, to: int, sums: Any) -> Any:
+    """`sums` is the squares; every bit that they have had, since they may wrap round; the greatest
+    that a word added; and the products of even and odd words."""
+    even, odd = simd.pair_columns(simd.round_product(quad[0], quad[1]))
+    simd.store(out, to + t // 2 * WIDTH, simd.chain(even, odd))
+    (squares, seen, peak, crosses), zero = sums, simd.splat(np.int32(0))
+    left, right = simd.pair_dot(even, even, zero), simd.pair_dot(odd, odd, zero)
+    early, peak = squares + left, simd.maximum(peak, simd.maximum(left, right))
+    crosses = simd.pair_dot(even, odd, crosses) if SLOW_PRODUCTS else crosses
+    return early + right, seen | early | early + right, peak, crosses
 
 
 @subroutine
@@ -97,15 +104,17 @@ def _true_squares(matrix: Dense, frame: Frame, first: int, lanes: int, buffer: A
 
 
 def pack(screen: TiledInteger, matrix: Dense, rows: Any, buffer: Any) -> float:
-    """Only the rows beyond `NORM` count towards the result."""
+    """Only the rows out of range count towards the result."""
     points, total = screen.points, simd.splat(np.float32(0))
-    frames, start = frames_of(matrix, screen.frame), simd.splat(np.int32(_START))
+    frames, zero = frames_of(matrix, screen.frame), simd.splat(np.int32(0))
     for row in range(0, whole(rows[1] - rows[0]), WIDTH):
         span, to = (rows[0] + row, rows[1] - 1), row * points.shape[1]
-        squares, seen = _lay_words(matrix, frames, span, points, to, (start, start))
-        beyond = seen & _HIGH_BITS != 0
+        sums = zero + _START, zero, zero, zero
+        squares, seen, peak, crosses = _lay_words(matrix, frames, span, points, to, sums)
+        beyond = (seen < 0) | (peak > _PEAK_SQUARED)
         simd.store(screen.sizes, row, simd.select(beyond, TRUSTED, simd.splat(np.float32(NORM))))
-        simd.store(screen.norms, row, simd.convert(squares - start, np.float32))
+        simd.store(screen.norms, row, simd.convert(squares - _START, np.float32))
+        simd.store(screen.crosses, row, 0 - crosses)
         if simd.bits(beyond):
             total += _true_squares(matrix, screen.frame, span[0], simd.bits(beyond), buffer)
     return simd.total(total)
@@ -119,12 +128,12 @@ def place(screen: TiledInteger, centers: Centers, slot: int, buffer: np.ndarray)
     for t in range(0, 2 * n_words, WIDTH):
         rounded = simd.round_product(simd.load(buffer, t), inverse)
         simd.store(halves, t, simd.convert(rounded, np.int16))
-    squares = simd.splat(np.int32(0))
+    sums = simd.splat(np.int32(0)), simd.splat(np.int32(0))
     for t in range(0, n_words, WIDTH):
         word = simd.select(simd.lane_numbers() < n_words - t, simd.load(words, t), 0)
-        squares = simd.pair_dot(word, word, squares)
-    square, step = simd.total(squares), np.float64(size) / NORM
-    words[n_words] = int(square * step / 2)
+        sums = integer.add_word(word, sums)
+    square, step = simd.total(sums[0]), np.float64(size) / NORM
+    words[n_words] = int((square - _NORM_SQUARED) * step / 2) - simd.total(sums[1]) // 2
     lay_across(buffer, 0, centers, slot)
     centers.sizes[slot], centers.norms[slot] = size, square * step * step
     if slot == len(centers.exact) - 1:
@@ -142,6 +151,7 @@ def measure(screen: TiledInteger, rows: Any, centers: Centers, panel: int, _buff
 def squares_of(screen: TiledInteger, row: int, scores: Any) -> Any:
     """From the scores of `ACROSS` rows."""
     unit, norms = 2 * screen.center_size / NORM, simd.load(screen.norms, row, ACROSS)
+    norms += screen.center_size * screen.center_size
     return simd.maximum(simd.fma(simd.convert(scores, np.float32), unit, norms), 0)
 
 
@@ -151,14 +161,30 @@ def _in_lanes(centers: Centers, at: int) -> Any:
 
 
 @inline
-def _start_pair(centers: Centers, slot: int) -> tuple[Any, Any]:
+def _start_pair(screen: TiledInteger, row: int, centers: Centers, slot: int) -> tuple[Any, Any]:
     at = first_word(centers, slot) + (centers.panels.shape[1] - 1) * WIDTH
-    return _in_lanes(centers, at), _in_lanes(centers, at + 1)
+    own = (
+        simd.load(screen.crosses, row, ACROSS) if SLOW_PRODUCTS else simd.splat(np.int32(0), ACROSS)
+    )
+    return _in_lanes(centers, at) + own, _in_lanes(centers, at + 1) + own
 
 
 @inline
-def _start_four(centers: Centers, slot: int) -> tuple[Any, Any]:
-    return _start_pair(centers, slot), _start_pair(centers, slot + 2)
+def _start_four(screen: TiledInteger, row: int, centers: Centers, slot: int) -> tuple[Any, Any]:
+    return _start_pair(screen, row, centers, slot), _start_pair(screen, row, centers, slot + 2)
+
+
+@inline
+def _cross_pair(x: Any, y: Any, centers: Centers, at: int, scores: Any) -> tuple[Any, Any]:
+    """`_add_pair` for two words."""
+    left = simd.crossed_dot(x, y, _in_lanes(centers, at), _in_lanes(centers, at + WIDTH), scores[0])
+    even, odd = _in_lanes(centers, at + 1), _in_lanes(centers, at + 1 + WIDTH)
+    return left, simd.crossed_dot(x, y, even, odd, scores[1])
+
+
+@inline
+def _crossed_words(screen: TiledInteger) -> int:
+    return screen.points.shape[1] & -2 if SLOW_PRODUCTS else 0
 
 
 @inline
@@ -191,8 +217,13 @@ def _add_word(
 def score_four(
     screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
 ) -> Any:
-    scores = _start_four(centers, slot)
-    for t in range(screen.points.shape[1]):
+    scores = _start_four(screen, row, centers, slot)
+    for t in range(0, _crossed_words(screen), 2):
+        x, at = _word(screen, (row, columns), centers, slot, t)
+        y = _word(screen, (row, columns), centers, slot, t + 1)[0]
+        left = _cross_pair(x, y, centers, at, scores[0])
+        scores = left, _cross_pair(x, y, centers, at + 2, scores[1])
+    for t in range(_crossed_words(screen), screen.points.shape[1]):
         scores = _add_word(screen, (row, columns), centers, slot, t, scores)
     return scores
 
@@ -200,8 +231,12 @@ def score_four(
 def score_pair(
     screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
 ) -> Any:
-    scores = _start_pair(centers, slot)
-    for t in range(screen.points.shape[1]):
+    scores = _start_pair(screen, row, centers, slot)
+    for t in range(0, _crossed_words(screen), 2):
+        x, at = _word(screen, (row, columns), centers, slot, t)
+        y = _word(screen, (row, columns), centers, slot, t + 1)[0]
+        scores = _cross_pair(x, y, centers, at, scores)
+    for t in range(_crossed_words(screen), screen.points.shape[1]):
         x, at = _word(screen, (row, columns), centers, slot, t)
         scores = _add_pair(x, centers, at, scores)
     return scores
@@ -213,7 +248,8 @@ def score_eight(
 ) -> Any:
     """`score_four` twice. Long rows leave the nearest cache, and this reads them once."""
     stride = centers.panels.shape[1]
-    left, right = _start_four(centers, slot), _start_four(centers, slot + 4)
+    left = _start_four(screen, row, centers, slot)
+    right = _start_four(screen, row, centers, slot + 4)
     for t in range(screen.points.shape[1]):
         simd.prefetch(centers.panels, (slot // WIDTH * stride + t + 8) * WIDTH)
         left = _add_word(screen, (row, columns), centers, slot, t, left)
