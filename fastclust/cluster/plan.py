@@ -26,7 +26,6 @@ _PANEL_BITS = WIDTH.bit_length() - 1
 _MAX_GROUP_BITS = 12  # Slots take this many of a square's 23 bits.
 _MOST_DIRECT_COLUMNS = 11
 _MOST_INTEGER_COLUMNS = 2**17
-_LONG_ROW = 32  # columns, beyond which rounding pays even without tiles
 _FEW_VALUES = 2**17  # whose fits are too short for packing to pay
 _MANY_VALUES = 2**19  # beside which a look at some rows costs little
 _GROUP_WORDS = 4096  # of centres, when labelling
@@ -222,9 +221,10 @@ def screens_for_labelling(d: int, itemsize: int, n_clusters: int, second: bool) 
     `TiledInteger` cannot tell every row's distance to its `second` nearest centre.
     """
     spare = d - 12 * (d % WIDTH > 0)  # A part of a vector is dear to read in place.
-    few = max(n_clusters, 2) ** 2 <= min(spare / 2, 64 if itemsize == 4 else 16)
-    rounding_pays = (d - 6) * min(n_clusters, 64) > 120 and d <= _MOST_INTEGER_COLUMNS
-    rounded = (TiledInteger,) * (not second) + (Integer,) * (d > _LONG_ROW and n_clusters > WIDTH)
+    few = max(n_clusters, 2) ** 2 <= min(spare / 2, 64 / itemsize + d / 32, 144 / itemsize)
+    rounding_pays = (d - 3) * n_clusters >= 24 and d <= _MOST_INTEGER_COLUMNS
+    without_tiles = d > 32 and d * n_clusters >= 768
+    rounded = (TiledInteger,) * (not second) + (Integer,) * without_tiles
     return (InPlace,) * few + rounded * rounding_pays + (TiledDirect,)
 
 
