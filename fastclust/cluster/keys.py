@@ -29,7 +29,7 @@ from fastclust.cluster.screens import (
     measure_two,
     pair_across,
 )
-from fastclust.cluster.screens.folding import all_folded
+from fastclust.cluster.screens.folding import all_folded, lines_up
 from fastclust.cluster.screens.in_place import measure_pair
 from fastclust.cluster.screens.tiled_integer import NO_SCORE, score_eight, squares_of
 
@@ -131,6 +131,7 @@ def _keep_across(screen: Screen, place: Any, centers: Centers, group: Any, none:
     return keys
 
 
+@inline
 def _across(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
     """Each row has a lane: in tiles, or where the registers cannot hold a vector for each."""
     place = simd.load_each(queued[0], queued[1], 1)[0], line_up(screen, queued, buffer)
@@ -151,11 +152,19 @@ def _by_scores(screen: TiledInteger, queued: Any, centers: Centers, group: Any, 
     return least, _keys(squares_of(screen, row, keys[1]), keys[1], bits)
 
 
+def _either_way(screen: Integer, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
+    """In `ACROSS` lanes, of which panels fill the first `ROWS`."""
+    if lines_up(screen.points, centers):
+        return _across(screen, queued, centers, group, buffer)
+    least, second = _by_panels(screen, queued, centers, group, buffer)
+    return simd.splat(least, ACROSS), simd.splat(second, ACROSS)
+
+
 #: ``two_nearest(screen, (queue, at), centers, (low, high, bits), buffer)``: the least and second
 #: least key of each of the next `rows_at_once` rows, among the slots from `low` to `high`.
 two_nearest = by_kind(
     dict.fromkeys((Direct, Integer, Scattered), _by_panels)
     | {InPlace: _by_pairs, TiledDirect: _across, TiledInteger: _by_scores}
     | ({Integer: _by_folds} if WIDTH == 16 else {})
-    | ({} if ROOM_FOR_TWO else {Direct: _across})
+    | ({} if ROOM_FOR_TWO else {Direct: _across, Integer: _either_way})
 )

@@ -90,7 +90,7 @@ def screen_queues(
 ) -> int:
     """Returns the number of distances measured."""
     queues, measured, block = scratch.queues, 0, scratch.limits.size
-    step = rows_at_once(screen)
+    step = rows_at_once(screen, centers)
     fetched = 0 if len(screen.points) >= 2 * block else block
     for group in range(queues.rows.shape[0]):
         first, end = take_queue(queues, group, start)

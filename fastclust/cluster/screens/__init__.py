@@ -28,6 +28,7 @@ from fastclust.cluster.screens import (
     folding,
     in_place,
     integer,
+    lined_up,
     scattered,
     tiled,
     tiled_integer,
@@ -92,17 +93,20 @@ measure = _each("measure", {})
 sizes_of = _each("sizes_of", dict.fromkeys((TiledDirect, TiledInteger), integer.sizes_of))
 
 #: ``line_up(screen, (queue, at), buffer)``: the `Columns` of the next `ACROSS` rows.
-line_up = by_kind({Direct: direct.line_up, TiledDirect: tiled.line_up, TiledInteger: tiled.line_up})
+line_up = by_kind(
+    dict.fromkeys((TiledDirect, TiledInteger), tiled.line_up)
+    | {Direct: direct.line_up, Integer: lined_up.line_up}
+)
 #: ``measure_across(screen, first_row, columns, centers, slot)``: their squares, or scores, to two
 #: pairs of centres.
 measure_across = by_kind(
     dict.fromkeys((Direct, TiledDirect), direct.measure_across)
-    | {TiledInteger: tiled_integer.score_four}
+    | {Integer: lined_up.measure_across, TiledInteger: tiled_integer.score_four}
 )
 #: The same for one pair of centres.
 pair_across = by_kind(
     dict.fromkeys((Direct, TiledDirect), direct.pair_across)
-    | {TiledInteger: tiled_integer.score_pair}
+    | {Integer: lined_up.pair_across, TiledInteger: tiled_integer.score_pair}
 )
 
 
@@ -166,17 +170,21 @@ def largest_size(centers: Centers) -> float:
 
 
 @inline
-def rows_at_once(screen: Screen) -> int:
+def _in_lanes(screen: Screen) -> bool:
+    return screen.points.ndim == 3 or (is_kind(screen, Direct) and not ROOM_FOR_TWO)
+
+
+@inline
+def rows_at_once(screen: Screen, centers: Centers) -> int:
     """How many rows a sweep screens together."""
-    in_lanes = screen.points.ndim == 3 or (is_kind(screen, Direct) and not ROOM_FOR_TWO)
-    return ACROSS if in_lanes else ROWS
+    lined = is_kind(screen, Integer) and folding.lines_up(screen.points, centers)
+    return ACROSS if lined or _in_lanes(screen) else ROWS
 
 
 @inline
 def new_buffer(screen: Screen, arena: Arena = HEAP) -> np.ndarray:
     """The scratch space that one thread needs: a stack of vectors, then room for points."""
-    copies_rows = is_kind(screen, Integer) or rows_at_once(screen) != ROWS
-    n_points = rows_at_once(screen) if copies_rows else 1
+    n_points = WIDTH if is_kind(screen, Integer) else ACROSS if _in_lanes(screen) else 1
     room = n_points * room_for(screen.frame.n_columns) + STACK * is_kind(screen, Scattered)
     return aligned((STACK + room,), np.float32, arena)
 

@@ -74,11 +74,17 @@ def measure(screen: Direct, rows: Any, centers: Centers, panel: int, _buffer: An
     return total
 
 
-def line_up(screen: Direct, queued: Any, buffer: np.ndarray) -> Columns:
+@inline
+def lay_columns(points: np.ndarray, queued: Any, buffer: np.ndarray, to: int) -> None:
+    """Write the next `ACROSS` rows of a (queue, at) a word after another, and up to three more."""
     rows = simd.load_each(queued[0], queued[1], ACROSS)
-    for t in range(0, screen.points.shape[1], 4):
-        four = simd.interleave(simd.load_rows(screen.points, rows, t, 4, 4))
-        simd.store(buffer, t * ACROSS, simd.transpose(four))
+    for t in range(0, points.shape[1], 4):
+        four = simd.reinterpret(simd.load_rows(points, rows, t, 4, 4), np.float32)
+        simd.store(buffer, to + t * ACROSS, simd.transpose(simd.interleave(four)))
+
+
+def line_up(screen: Direct, queued: Any, buffer: np.ndarray) -> Columns:
+    lay_columns(screen.points, queued, buffer, 0)
     return buffer, 0, WIDTH, ACROSS
 
 

@@ -16,6 +16,14 @@ from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.screens.frame import ROOM_FOR_TWO, STACK, Centers, lay_across
 
 _SHORT_WORDS = 16  # in a row, for which summing the runs costs more than it saves
+_MOST_LINED_UP = 18  # words
+
+
+@inline
+def lines_up(points: np.ndarray, centers: Centers) -> bool:
+    """Whether a sweep goes by `lined_up`, for which nothing is folded."""
+    short = 4 <= points.shape[-1] <= _MOST_LINED_UP
+    return not ROOM_FOR_TWO and short and len(centers.exact) > WIDTH
 
 
 @inline
@@ -28,7 +36,7 @@ def _fold_of(points: np.ndarray, centers: Centers, panel: int) -> tuple[int, int
     count = len(centers.exact) - panel * WIDTH
     if all_folded(points):
         return (4, 2 if count <= 8 else 3) if count <= 12 else (2, 2)
-    if ROOM_FOR_TWO or count > WIDTH // 2:
+    if ROOM_FOR_TWO or lines_up(points, centers) or count > WIDTH // 2:
         return 1, 1
     return 4 if count <= WIDTH // 4 and points.shape[1] > _SHORT_WORDS else 2, 1
 

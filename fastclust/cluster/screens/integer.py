@@ -32,7 +32,7 @@ PEAK = 16380 if SLOW_PRODUCTS else 32760
 #: A point's size is its norm, or up to so many times that if few columns hold most of it.
 STRETCH = NORM / PEAK
 _PEAK_WEIGHT = STRETCH**2
-_PRODUCT = -2 / NORM**2
+PRODUCT = -2 / NORM**2
 _ERRORS = product_errors(5)
 LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
 
@@ -193,7 +193,7 @@ def _words(centers: Centers, at: int) -> Any:
 
 @inline
 def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any) -> Any:
-    factor = simd.load(centers.sizes, panel * WIDTH) * _PRODUCT
+    factor = simd.load(centers.sizes, panel * WIDTH) * PRODUCT
     norms = summed_norms(screen, rows, centers, panel)
     return simd.fma(
         simd.convert(dots, np.float32) * factor, simd.spread_rows(screen.sizes, rows, 0), norms
@@ -254,7 +254,7 @@ def measure_own(
             total = simd.pair_dot(words, simd.load(points, right + t), total)
         last = simd.load_first(screen.points, left + whole, n_words - whole)
         dots[lane] = simd.total(simd.pair_dot(last, simd.load(points, right + whole), total))
-    factor = simd.lookup(centers.sizes, slots) * _PRODUCT
+    factor = simd.lookup(centers.sizes, slots) * PRODUCT
     norms = simd.load(screen.norms, row) + simd.lookup(centers.norms, slots)
     products = simd.convert(simd.load(dots, 0), np.float32) * factor
     return simd.fma(products, simd.load(screen.sizes, row), norms)

@@ -23,9 +23,7 @@ from fastclust.cluster.screens.frame import (
     Centers,
     Columns,
     Frame,
-    across,
     first_word,
-    in_lanes,
     lay_across,
     new_frame,
     product_errors,
@@ -34,6 +32,13 @@ from fastclust.cluster.screens.frame import (
 )
 from fastclust.cluster.screens.integer import NORM, PEAK
 from fastclust.cluster.screens.tiled import frames_of, tile_layer, whole
+from fastclust.cluster.screens.words import (
+    Ahead,
+    dots_of_eight,
+    dots_of_four,
+    dots_of_two,
+    word_in_lanes,
+)
 
 #: A slot may take so many of a score's bits, which errs by as much as two roundings.
 MOST_SLOT_BITS = 10
@@ -156,17 +161,13 @@ def squares_of(screen: TiledInteger, row: int, scores: Any) -> Any:
 
 
 @inline
-def _in_lanes(centers: Centers, at: int) -> Any:
-    return simd.reinterpret(in_lanes(centers.panels, at), np.int32)
-
-
-@inline
 def _start_pair(screen: TiledInteger, row: int, centers: Centers, slot: int) -> tuple[Any, Any]:
     at = first_word(centers, slot) + (centers.panels.shape[1] - 1) * WIDTH
-    own = (
-        simd.load(screen.crosses, row, ACROSS) if SLOW_PRODUCTS else simd.splat(np.int32(0), ACROSS)
-    )
-    return _in_lanes(centers, at) + own, _in_lanes(centers, at + 1) + own
+    left, right = word_in_lanes(centers, at), word_in_lanes(centers, at + 1)
+    if SLOW_PRODUCTS:
+        own = simd.load(screen.crosses, row, ACROSS)
+        return left + own, right + own
+    return left, right
 
 
 @inline
@@ -175,83 +176,34 @@ def _start_four(screen: TiledInteger, row: int, centers: Centers, slot: int) -> 
 
 
 @inline
-def _cross_pair(x: Any, y: Any, centers: Centers, at: int, scores: Any) -> tuple[Any, Any]:
-    """`_add_pair` for two words."""
-    left = simd.crossed_dot(x, y, _in_lanes(centers, at), _in_lanes(centers, at + WIDTH), scores[0])
-    even, odd = _in_lanes(centers, at + 1), _in_lanes(centers, at + 1 + WIDTH)
-    return left, simd.crossed_dot(x, y, even, odd, scores[1])
-
-
-@inline
-def _crossed_words(screen: TiledInteger) -> int:
-    return screen.points.shape[1] & -2 if SLOW_PRODUCTS else 0
-
-
-@inline
-def _add_pair(x: Any, centers: Centers, at: int, scores: Any) -> tuple[Any, Any]:
-    left = simd.pair_dot(x, _in_lanes(centers, at), scores[0])
-    return left, simd.pair_dot(x, _in_lanes(centers, at + 1), scores[1])
-
-
-@inline
-def _word(screen: TiledInteger, rows: Any, centers: Centers, slot: int, t: int) -> tuple[Any, int]:
-    """Word `t` of some rows, and where a centre's lies. `rows` is the first, and their `Columns`.
-
-    One call for every four centres fetches the next block evenly, behind the arithmetic.
-    """
+def _rows(screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int) -> Any:
+    """Every four centres fetch their share of the next block."""
     n_words, step = screen.points.shape[1], int(2 * ACROSS / ((len(centers.exact) + 3) >> 2)) + 1
-    ahead = rows[0] * screen.frame.n_columns + ((slot >> 2) * n_words + t) * step
-    simd.prefetch(screen.upcoming, ahead)
-    return across(rows[1], t), first_word(centers, slot) + t * WIDTH
-
-
-@inline
-def _add_word(
-    screen: TiledInteger, rows: Any, centers: Centers, slot: int, t: int, scores: Any
-) -> Any:
-    """Add word `t` to the `scores` of two pairs of centres."""
-    x, at = _word(screen, rows, centers, slot, t)
-    return _add_pair(x, centers, at, scores[0]), _add_pair(x, centers, at + 2, scores[1])
+    start = row * screen.frame.n_columns + (slot >> 2) * n_words * step
+    return columns, n_words, Ahead(screen.upcoming, start, step)
 
 
 def score_four(
     screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
 ) -> Any:
-    scores = _start_four(screen, row, centers, slot)
-    for t in range(0, _crossed_words(screen), 2):
-        x, at = _word(screen, (row, columns), centers, slot, t)
-        y = _word(screen, (row, columns), centers, slot, t + 1)[0]
-        left = _cross_pair(x, y, centers, at, scores[0])
-        scores = left, _cross_pair(x, y, centers, at + 2, scores[1])
-    for t in range(_crossed_words(screen), screen.points.shape[1]):
-        scores = _add_word(screen, (row, columns), centers, slot, t, scores)
-    return scores
+    rows = _rows(screen, row, columns, centers, slot)
+    return dots_of_four(rows, centers, slot, _start_four(screen, row, centers, slot))
 
 
 def score_pair(
     screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
 ) -> Any:
-    scores = _start_pair(screen, row, centers, slot)
-    for t in range(0, _crossed_words(screen), 2):
-        x, at = _word(screen, (row, columns), centers, slot, t)
-        y = _word(screen, (row, columns), centers, slot, t + 1)[0]
-        scores = _cross_pair(x, y, centers, at, scores)
-    for t in range(_crossed_words(screen), screen.points.shape[1]):
-        x, at = _word(screen, (row, columns), centers, slot, t)
-        scores = _add_pair(x, centers, at, scores)
-    return scores
+    rows = _rows(screen, row, columns, centers, slot)
+    return dots_of_two(rows, centers, slot, _start_pair(screen, row, centers, slot))
 
 
 @inline
 def score_eight(
     screen: TiledInteger, row: int, columns: Columns, centers: Centers, slot: int
 ) -> Any:
-    """`score_four` twice. Long rows leave the nearest cache, and this reads them once."""
-    stride = centers.panels.shape[1]
-    left = _start_four(screen, row, centers, slot)
-    right = _start_four(screen, row, centers, slot + 4)
-    for t in range(screen.points.shape[1]):
-        simd.prefetch(centers.panels, (slot // WIDTH * stride + t + 8) * WIDTH)
-        left = _add_word(screen, (row, columns), centers, slot, t, left)
-        right = _add_word(screen, (row, columns), centers, slot + 4, t, right)
-    return left, right
+    rows = (
+        _rows(screen, row, columns, centers, slot),
+        _rows(screen, row, columns, centers, slot + 4),
+    )
+    scores = _start_four(screen, row, centers, slot), _start_four(screen, row, centers, slot + 4)
+    return dots_of_eight(rows, centers, slot, scores)
