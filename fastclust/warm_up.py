@@ -26,7 +26,8 @@ def _cluster(X: Any, k: int = 40) -> None:
     fc.hierarchical_kmeans(X, k, n_init=2, linkage="average", refine=False, random_state=0)
     for init in ("random", "k-means++"):
         fc.kmeans(X, k, init=init, n_init=1, random_state=0)
-    fc.assign(X[:1], centers)
+    for rows in (X[:1], X):
+        fc.assign(rows, centers)
     distances(X, centers)
     centers[0] = 100  # This one falls empty.
     fc.kmeans(X, k, init=centers)
