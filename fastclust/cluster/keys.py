@@ -3,6 +3,7 @@
 A key is a square's bits with a slot in the lowest of them, so that one comparison carries both.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,7 @@ def _by_panels(screen: Screen, queued: Any, centers: Centers, group: Any, buffer
     return simd.two_least(least, second)
 
 
+@inline
 def _by_folds(screen: Integer, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
     """A folded panel needs the registers for itself."""
     if not all_folded(screen.points):
@@ -95,6 +97,7 @@ def _by_folds(screen: Integer, queued: Any, centers: Centers, group: Any, buffer
     return simd.two_least(least, second)
 
 
+@inline
 def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffer: Any) -> Any:
     (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
     least = second = simd.splat(np.int32(NO_KEY), ROWS)
@@ -138,6 +141,7 @@ def _across(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: A
     return _keep_across(screen, place, centers, group, NO_KEY)
 
 
+@inline
 def _by_scores(screen: TiledInteger, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
     """Keys are made of scores, and only the two least become squares."""
     (low, high, bits), row = group, simd.load_each(queued[0], queued[1], 1)[0]
@@ -152,19 +156,31 @@ def _by_scores(screen: TiledInteger, queued: Any, centers: Centers, group: Any, 
     return least, _keys(squares_of(screen, row, keys[1]), keys[1], bits)
 
 
-def _either_way(screen: Integer, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
-    """In `ACROSS` lanes, of which panels fill the first `ROWS`."""
+def _noting(find: Callable[..., Any]) -> Callable[..., None]:
+    @inline
+    def note(screen: Screen, queued: Any, centers: Centers, group: Any, scratch: Any) -> None:
+        least, second = find(screen, queued, centers, group, scratch.buffer)
+        simd.store(scratch.firsts, queued[1], least)
+        simd.store(scratch.seconds, queued[1], simd.minimum(second, NO_KEY))
+
+    return note
+
+
+_note_panels, _note_across = _noting(_by_panels), _noting(_across)
+
+
+def _note_either(screen: Integer, queued: Any, centers: Centers, group: Any, scratch: Any) -> None:
     if lines_up(screen.points, centers):
-        return _across(screen, queued, centers, group, buffer)
-    least, second = _by_panels(screen, queued, centers, group, buffer)
-    return simd.splat(least, ACROSS), simd.splat(second, ACROSS)
+        _note_across(screen, queued, centers, group, scratch)
+    else:
+        _note_panels(screen, queued, centers, group, scratch)
 
 
-#: ``two_nearest(screen, (queue, at), centers, (low, high, bits), buffer)``: the least and second
-#: least key of each of the next `rows_at_once` rows, among the slots from `low` to `high`.
-two_nearest = by_kind(
-    dict.fromkeys((Direct, Integer, Scattered), _by_panels)
-    | {InPlace: _by_pairs, TiledDirect: _across, TiledInteger: _by_scores}
-    | ({Integer: _by_folds} if WIDTH == 16 else {})
-    | ({} if ROOM_FOR_TWO else {Direct: _across, Integer: _either_way})
+#: ``note_two_nearest(screen, (queue, at), centers, (low, high, bits), scratch)``: store at `at` the
+#: least and second least key of each of the next `rows_at_once` rows, from slot `low` to `high`.
+note_two_nearest = by_kind(
+    dict.fromkeys((Direct, Integer, Scattered), _note_panels)
+    | {InPlace: _noting(_by_pairs), TiledDirect: _note_across, TiledInteger: _noting(_by_scores)}
+    | ({Integer: _noting(_by_folds)} if WIDTH == 16 else {})
+    | ({} if ROOM_FOR_TWO else {Direct: _note_across, Integer: _note_either})
 )

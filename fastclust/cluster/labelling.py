@@ -114,7 +114,7 @@ def _label(
 
 def _driver(kind: Any) -> Callable[..., tuple[float, bool]]:
     matrix_type = Sparse if kind is Scattered else Dense
-    attempt = try_steps if kind is TiledInteger else try_frame
+    attempt: Any = try_steps if kind is TiledInteger else try_frame
 
     def label(
         team: np.ndarray, memory: np.ndarray, fields: Any, values: np.ndarray, sizes: Any, out: Any

@@ -22,7 +22,7 @@ from fastclust.cluster.bounds import (
     new_queues,
     take_queue,
 )
-from fastclust.cluster.keys import NO_KEY, square_of, two_nearest
+from fastclust.cluster.keys import NO_KEY, note_two_nearest, square_of
 from fastclust.cluster.margins import (
     Margins,
     at_least,
@@ -100,11 +100,7 @@ def screen_queues(
             if fetched < block:  # After that, most of the block is in the cache.
                 for part in range(at, at + step, ROWS):
                     prefetch_points(screen, queues.rows, part, end)
-            firsts, seconds = two_nearest(
-                screen, (queues.rows, at), centers, (low, high, group_bits), scratch.buffer
-            )
-            simd.store(scratch.firsts, at, firsts)
-            simd.store(scratch.seconds, at, simd.minimum(seconds, NO_KEY))
+            note_two_nearest(screen, (queues.rows, at), centers, (low, high, group_bits), scratch)
         measured, fetched = measured + (end - first) * (high - low), fetched + end - first
     return measured
 

@@ -261,7 +261,7 @@ def crossed_dot(_typing: Any, a: Any, b: Any, u: Any, v: Any, c: Any) -> Any:
     def emit(builder: Any, *parts: Any) -> Any:
         halves, c = ir.VectorType(ir.IntType(16), 2 * parts[0].type.count), parts[4]
         a, b, u, v = (builder.bitcast(part, halves) for part in parts[:4])
-        sums = (builder.bitcast(builder.add(*pair), c.type) for pair in ((a, v), (b, u)))
-        return _emit_pair_dot(builder, *sums, c)
+        left, right = (builder.bitcast(builder.add(*pair), c.type) for pair in ((a, v), (b, u)))
+        return _emit_pair_dot(builder, left, right, c)
 
     return _lanewise(emit, a, b, u, v, c)
