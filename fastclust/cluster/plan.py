@@ -62,9 +62,8 @@ class Shape(NamedTuple):
     @property
     def words(self) -> float:
         """The four-byte words in a packed row."""
-        return max(
-            self.n_values / self.n_rows / (2 if self.kind in (Integer, TiledInteger) else 1), 1
-        )
+        per_word = 2 if self.kind in (Integer, TiledInteger) else 1
+        return max(self.n_values / self.n_rows / per_word, 1)
 
     def sweep_cycles(self, n_clusters: int) -> float:
         """A rough cost of one sweep with no pruning."""

@@ -33,7 +33,7 @@ def _sizes(values: np.ndarray, count: int, frame: Any, arena: Arena) -> np.ndarr
 
 
 @inline
-def _most_stretch(n_columns: int) -> float:
+def _widest_span(n_columns: int) -> float:
     """How many times a usual row's size the steps may span. Coarse steps leave rows in doubt, and
     long rows sooner."""
     return 3 + 400 / n_columns
@@ -58,7 +58,7 @@ def try_steps(
         return False, offset, (1.0, 1.0)
     span, small = max(1.01 * span, _BEYOND_CENTERS * largest), 0
     for size in sizes:
-        small += size * _most_stretch(d) < span
+        small += size * _widest_span(d) < span
     unit = scale * NORM / span
     suited = 2 * small < count and 1 / _LARGEST_SCALE < unit < _LARGEST_SCALE
     return suited, offset, (np.float64(np.float32(unit)), NORM * largest / span)

@@ -162,7 +162,7 @@ def _label_clear(
     return count
 
 
-#: The kinds that only fits use are spared compiling it.
+#: The kinds that fits use most are spared compiling it.
 _decide_plainly = by_kind(
     dict.fromkeys((InPlace, Scattered, TiledDirect, TiledInteger), _label_clear)
     | dict.fromkeys((Direct, Integer), lambda _screen, _bounds, _scratch, count, _largest: count)

@@ -2,7 +2,7 @@
 
 A screen measures `ROWS` rows against a panel of `WIDTH` centres at a time. Rows are picked by
 index, so those that bounds rule out cost nothing. Each kind has a module with the same functions,
-of which `tiled` replaces only some:
+of which `tiled` borrows some from `direct`:
 
 - ``new(kind, matrix, offset, scale, capacity, arena)``: room for `capacity` rows.
 - ``pack(screen, matrix, (start, stop), buffer)`` packs rows: `Direct` and `Integer` under their own

@@ -22,7 +22,8 @@ def line_up(screen: Integer, queued: Any, buffer: np.ndarray) -> Columns:
         simd.store(buffer, _FACTORS + lane, simd.load(screen.sizes, row, 1))
         simd.store(buffer, _NORMS + lane, simd.load(screen.norms, row, 1))
         if SLOW_PRODUCTS:
-            simd.store(buffer.view(np.int32), _CROSSES + lane, simd.load(screen.crosses, row, 1))
+            crosses = simd.reinterpret(simd.load(screen.crosses, row, 1), np.float32)
+            simd.store(buffer, _CROSSES + lane, crosses)
     direct.lay_columns(screen.points, queued, buffer, _WORDS)
     simd.store(buffer, _FACTORS, simd.load(buffer, _FACTORS, ACROSS) * PRODUCT)
     return buffer, _WORDS, _WORDS + WIDTH, ACROSS
