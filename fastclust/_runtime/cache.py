@@ -8,6 +8,7 @@ written atomically and named by a hash of everything that the machine code depen
 import contextlib
 import functools
 import hashlib
+import inspect
 import os
 import pickle
 import re
@@ -69,13 +70,18 @@ class KernelCache(caching.NullCache):
             name,
             str(signature),
             _source_digest(module) or Path(self._function.__code__.co_filename).read_bytes(),
-            [cell.cell_contents for cell in self._function.__closure__ or ()],
+            [_lasting(cell.cell_contents) for cell in self._function.__closure__ or ()],
             codegen.magic_tuple(),
             (numba.config.BOUNDSCHECK, str(numba.config.OPT)),
             (sys.version, numba.__version__, llvmlite.__version__),
         )
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
         return cache_folder() / f"{self._function.__name__}-{digest}"
+
+
+def _lasting(value: Any) -> Any:
+    """A function by its name, since its `repr` holds an address that differs in each process."""
+    return (value.__module__, value.__qualname__) if inspect.isfunction(value) else value
 
 
 @functools.cache

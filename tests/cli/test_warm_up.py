@@ -42,3 +42,16 @@ def test_a_cache_that_cannot_be_written_is_an_error(tmp_path, monkeypatch, capsy
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file"))
     assert main(["warm-up"]) == 1
     assert "set NUMBA_CACHE_DIR" in capsys.readouterr().err
+
+
+def test_the_next_process_finds_every_kernel_in_the_cache():
+    script = """
+from fastclust._runtime import cache
+from fastclust.warm_up import PARTS
+misses = []
+cache._announce_compiling = lambda: misses.append(1)
+PARTS["kmeans"]()
+print(len(misses))
+"""
+    counts = (int(subprocess.check_output([sys.executable, "-c", script])) for _ in range(2))
+    assert 0 in counts
