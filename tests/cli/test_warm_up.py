@@ -54,4 +54,4 @@ PARTS["kmeans"]()
 print(len(misses))
 """
     counts = (int(subprocess.check_output([sys.executable, "-c", script])) for _ in range(2))
-    assert 0 in counts
+    assert 0 in counts  # The first may have to compile.
