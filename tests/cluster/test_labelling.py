@@ -65,6 +65,13 @@ def test_a_few_rows_of_every_size_beyond_the_rest(d, k, dtype):
     np.testing.assert_array_equal(fc.assign(X, centers)[chosen], naive.assign(X[chosen], centers))
 
 
+def test_rows_too_long_for_int32_though_no_column_is_large(dtype):
+    rng = np.random.default_rng(0)
+    X, centers = (rng.choice([-1, 1], (count, 200)).astype(dtype) for count in (20_000, 40))
+    X[:100] = centers[rng.integers(40, size=100)] * np.linspace(1, 4, 100)[:, None]
+    np.testing.assert_array_equal(fc.assign(X, centers)[:200], naive.assign(X[:200], centers))
+
+
 @pytest.mark.parametrize("d", [4, 13, 50])
 def test_rows_and_centres_that_lie_along_the_axes(d, dtype):
     rng = np.random.default_rng(d)
