@@ -41,9 +41,7 @@ class Integer(NamedTuple):
     points: np.ndarray  # (rows + 1, words) int32: column t in the low half, t + words in the high
     sizes: np.ndarray  # NORM of each row's steps
     norms: np.ndarray  # the squared norm of each rounded row
-    crosses: (
-        np.ndarray
-    )  # with `SLOW_PRODUCTS`, minus the product of its even words and its odd ones
+    crosses: np.ndarray  # minus each row's even words times its odd ones, if `SLOW_PRODUCTS`
     frame: Frame
 
 
@@ -168,7 +166,8 @@ def pack_center(
     frame, batch = (screen.frame.offset, screen.frame.scale), (slot * centers.exact.shape[1], 1)
     sizes, norms, crosses = _quantize(centers.exact, batch, frame, out, to, buffer)
     centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
-    centers.crosses[slot] = crosses[0]
+    if SLOW_PRODUCTS:
+        centers.crosses[slot] = crosses[0]
 
 
 def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
@@ -181,7 +180,8 @@ def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> N
 def place_packed(screen: Integer, row: int, centers: Centers, slot: int) -> None:
     """Copy a packed row to a slot, whose exact value is not set."""
     centers.sizes[slot], centers.norms[slot] = screen.sizes[row], screen.norms[row]
-    centers.crosses[slot] = screen.crosses[row * SLOW_PRODUCTS]
+    if SLOW_PRODUCTS:
+        centers.crosses[slot] = screen.crosses[row]
     words = screen.points.view(np.float32)
     folding.lay_out(screen.points, centers, slot, words, row * screen.points.shape[1])
 

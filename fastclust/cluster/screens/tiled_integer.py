@@ -119,7 +119,8 @@ def pack(screen: TiledInteger, matrix: Dense, rows: Any, buffer: Any) -> float:
         beyond = (seen < 0) | (peak > _PEAK_SQUARED)
         simd.store(screen.sizes, row, simd.select(beyond, TRUSTED, simd.splat(np.float32(NORM))))
         simd.store(screen.norms, row, simd.convert(squares - _START, np.float32))
-        simd.store(screen.crosses, row, 0 - crosses)
+        if SLOW_PRODUCTS:
+            simd.store(screen.crosses, row, 0 - crosses)
         if simd.bits(beyond):
             total += _true_squares(matrix, screen.frame, span[0], simd.bits(beyond), buffer)
     return simd.total(total)

@@ -1,4 +1,4 @@
-"""Int16 products of `ACROSS` rows, each in a lane, with two or four centres of an unfolded panel.
+"""Int16 products of `ACROSS` rows, each in a lane, with a few centres of an unfolded panel.
 
 `rows` is their `Columns`, their number of words, and an `Ahead` or None. With `SLOW_PRODUCTS`, the
 sums must start with the crosses of both the row and the centre.
