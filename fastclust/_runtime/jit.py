@@ -89,7 +89,8 @@ def _type_is_kind(_context: Any) -> Any:
 @lower_builtin(is_kind, numba.types.Any, numba.types.Any)
 def _lower_is_kind(context: Any, _builder: Any, signature: Any, _args: Any) -> Any:
     value, kind = signature.args
-    return context.get_constant(numba.boolean, is_kind(value.instance_class, kind.instance_class))
+    found = value != numba.none and is_kind(value.instance_class, kind.instance_class)
+    return context.get_constant(numba.boolean, found)
 
 
 def for_each_kind(

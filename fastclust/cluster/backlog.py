@@ -51,14 +51,14 @@ def work_off(
             left = simd.load(backlog.moves, first + 2 * width + at)
             arrives = real & (joined >= low) & (joined < high)
             departs = real & (left >= low) & (left < high)
-            chosen = arrives | departs
-            if simd.bits(chosen):
+            chosen = simd.bits(arrives | departs)
+            if chosen:
                 joined, left = simd.select(arrives, joined, -1), simd.select(departs, left, -1)
                 rows = simd.load(backlog.moves, first + at)
                 simd.store(picked, count, simd.compress(rows, chosen))
                 simd.store(picked, width + count, simd.compress(joined, chosen))
                 simd.store(picked, 2 * width + count, simd.compress(left, chosen))
-                count += simd.count_bits(simd.bits(chosen))
+                count += simd.count_bits(chosen)
                 if count + WIDTH > width:
                     move_rows(matrix, weights, sums, 0, picked, count)
                     count = 0

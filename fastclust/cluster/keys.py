@@ -31,6 +31,7 @@ from fastclust.cluster.screens import (
     pair_across,
 )
 from fastclust.cluster.screens.folding import all_folded, lines_up
+from fastclust.cluster.screens.frame import in_lanes
 from fastclust.cluster.screens.in_place import measure_pair
 from fastclust.cluster.screens.tiled_integer import NO_SCORE, score_eight, squares_of
 
@@ -38,7 +39,7 @@ NO_KEY = 0x7F800000  # infinity
 
 
 @inline
-def _keys(squares: Any, slots: Any, group_bits: int) -> Any:
+def keys_of(squares: Any, slots: Any, group_bits: int) -> Any:
     """Squares, each with its slot's place in the group."""
     place = (1 << group_bits) - 1
     return (simd.reinterpret(squares, np.int32) & ~place) | (slots & place)
@@ -61,7 +62,7 @@ def _keep_two(least: Any, second: Any, left: Any, right: Any) -> tuple[Any, Any]
 def _panel_keys(screen: Screen, rows: Any, centers: Centers, group: Any, buffer: Any) -> Any:
     """The keys of a group's first panel."""
     squares = measure(screen, rows, centers, group[0] // WIDTH, buffer)
-    return _keys(squares, simd.lane_numbers() + group[0], group[2])
+    return keys_of(squares, simd.lane_numbers() + group[0], group[2])
 
 
 @inline
@@ -77,7 +78,7 @@ def _by_panels(screen: Screen, queued: Any, centers: Centers, group: Any, buffer
         left, right = measure_two(screen, rows, centers, slot // WIDTH, buffer)
         slots = simd.lane_numbers() + slot
         least, second = _keep_two(
-            least, second, _keys(left, slots, bits), _keys(right, slots + WIDTH, bits)
+            least, second, keys_of(left, slots, bits), keys_of(right, slots + WIDTH, bits)
         )
     return simd.two_least(least, second)
 
@@ -104,21 +105,26 @@ def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffe
     for slot in range(low, high, 2):
         left, right = measure_pair(screen, rows, centers, slot)
         least, second = _keep_two(
-            least, second, _keys(left, slot, bits), _keys(right, slot + 1, bits)
+            least, second, keys_of(left, slot, bits), keys_of(right, slot + 1, bits)
         )
     return least, second
 
 
 @inline
-def _keep_of_pair(keys: Any, squares: Any, slot: int, bits: int) -> tuple[Any, Any]:
+def _keep_of_pair(keys: Any, squares: Any, centers: Centers, slot: int, bits: int) -> Any:
     """Each row's least and second least key, after its squares to two centres."""
-    left, right = _keys(squares[0], slot, bits), _keys(squares[1], slot + 1, bits)
-    return _keep_two(keys[0], keys[1], left, right)
+    place = (1 << bits) - 1
+    left = simd.reinterpret(squares[0], np.int32) & ~place | in_lanes(
+        centers.counting, slot & place
+    )
+    right = simd.reinterpret(squares[1], np.int32) & ~place
+    return _keep_two(keys[0], keys[1], left, right | in_lanes(centers.counting, (slot & place) + 1))
 
 
 @inline
-def _keep_of_four(keys: Any, pairs: Any, slot: int, bits: int) -> tuple[Any, Any]:
-    return _keep_of_pair(_keep_of_pair(keys, pairs[0], slot, bits), pairs[1], slot + 2, bits)
+def _keep_of_four(keys: Any, pairs: Any, centers: Centers, slot: int, bits: int) -> Any:
+    keys = _keep_of_pair(keys, pairs[0], centers, slot, bits)
+    return _keep_of_pair(keys, pairs[1], centers, slot + 2, bits)
 
 
 @inline
@@ -128,9 +134,13 @@ def _keep_across(screen: Screen, place: Any, centers: Centers, group: Any, none:
     rest = (high + 1) & -4
     keys = simd.splat(np.int32(none), ACROSS), simd.splat(np.int32(none), ACROSS)
     if low <= rest < high:
-        keys = _keep_of_pair(keys, pair_across(screen, row, columns, centers, rest), rest, bits)
+        keys = _keep_of_pair(
+            keys, pair_across(screen, row, columns, centers, rest), centers, rest, bits
+        )
     for slot in range(low, rest, 4):
-        keys = _keep_of_four(keys, measure_across(screen, row, columns, centers, slot), slot, bits)
+        keys = _keep_of_four(
+            keys, measure_across(screen, row, columns, centers, slot), centers, slot, bits
+        )
     return keys
 
 
@@ -149,11 +159,12 @@ def _by_scores(screen: TiledInteger, queued: Any, centers: Centers, group: Any, 
     keys = _keep_across(screen, (row, columns), centers, (rest, high, bits), NO_SCORE)
     for slot in range(low, rest, 8):
         left, right = score_eight(screen, row, columns, centers, slot)
-        keys = _keep_of_four(_keep_of_four(keys, left, slot, bits), right, slot + 4, bits)
-    least = _keys(squares_of(screen, row, keys[0]), keys[0], bits)
+        keys = _keep_of_four(keys, left, centers, slot, bits)
+        keys = _keep_of_four(keys, right, centers, slot + 4, bits)
+    least = keys_of(squares_of(screen, row, keys[0]), keys[0], bits)
     if high - low == 1:
         return least, simd.splat(np.int32(NO_KEY), ACROSS)
-    return least, _keys(squares_of(screen, row, keys[1]), keys[1], bits)
+    return least, keys_of(squares_of(screen, row, keys[1]), keys[1], bits)
 
 
 def _noting(find: Callable[..., Any]) -> Callable[..., None]:

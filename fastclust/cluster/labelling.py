@@ -127,7 +127,7 @@ def _driver(kind: Any) -> Callable[..., tuple[float, bool]]:
         screen = new_screen(kind, matrix, offset, scale, block, arena)
         centers, suspect = new_centers(screen, len(values), arena), zeros((1,), np.bool_, arena)
         for number in range(size_of(team) - 1, -1, -1):
-            bounds = new_bounds(block, centers, group_bits, arena)
+            bounds = new_bounds(block, centers, group_bits, False, arena)
             own = screen, bounds, new_scratch(screen, bounds, block, arena)
             arguments = Seat(team, number), matrix, values, centers, own, (Labels(*out), suspect)
             _label(mailbox_for(team, number, arena), arguments)

@@ -76,9 +76,9 @@ def lloyd(
             threshold = after_filling(threshold, rows.matrix.n_columns)
         last, stop = stop or finished(iteration, batch.max_iter, shift, threshold), False
 
-        if not run_stage(mailbox, (PLACE, int(last), 0)):
-            return
         if shift > 0 or rows.single:
+            if not run_stage(mailbox, (PLACE, int(last), 0)):
+                return
             summing = not last or has_spread(rows)
             run_stage(mailbox, (ASSIGN, int(iteration == 0), int(summing)))
             if summing and update.backlog.lengths.size:

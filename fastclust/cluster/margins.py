@@ -1,8 +1,9 @@
 """From a screen's squared distances to what is certain about the true ones.
 
 Rounding moves a point by at most `rounding` times its size, which is at least its norm. A centre's
-size is at most the largest, and its norm at most a row's size plus their distance. The screen's
-arithmetic adds the `Frame`'s other two errors. All values are vectors over a tile of rows.
+size is at most the largest. Its norm is at most a row's size plus their distance, which is the
+better bound for a small row. The screen's arithmetic adds the `Frame`'s other two errors. All
+values are vectors over a tile of rows.
 """
 
 from typing import Any, NamedTuple
@@ -22,44 +23,42 @@ _HEADROOM = 1.01  # for the rounding of sizes, and of the sums here
 
 
 class Margins(NamedTuple):
-    size: Any
     row_error: Any
     square_error: Any
+    center_error: Any  # and so much more for each unit of distance:
+    share: Any
     largest_center: Any
-    stretch: Any  # a centre's size is at most so many times its norm
-    rounding: Any
-    relative: Any
     coarse: bool  # the rounding is so large that sharpening its margin pays
 
 
 @inline
 def margins_for(screen: Screen, size: Any, largest_center: float, index_bits: int) -> Margins:
     """`index_bits` low bits of each square are given over to its slot."""
-    frame = screen.frame
+    frame, largest = screen.frame, np.float32(largest_center)
     rounding = np.float32(_HEADROOM * frame.rounding)
+    relative = simd.splat(np.float32(frame.relative + ((1 << index_bits) + 8) * 2.0**-23))
+    stretch = np.float32(STRETCH if is_kind(screen, Integer) else 1)  # a size over a norm, at most
+    small = size * (2 * stretch) < largest
     return Margins(
-        size,
         simd.select(size < TRUSTED, simd.fma(size, rounding, _UNDERFLOW), HUGE),
         size * (_HEADROOM * frame.cancellation) * size,
-        np.float32(largest_center),
-        np.float32(STRETCH if is_kind(screen, Integer) else 1),
-        rounding,
-        np.float32(frame.relative + ((1 << index_bits) + 8) * 2.0**-23),
+        simd.select(small, size * (stretch * rounding), largest * rounding),
+        simd.select(small, relative + stretch * rounding, relative),
+        largest,
         is_kind(screen, Integer) or is_kind(screen, TiledInteger),
     )
 
 
 @inline
 def _center_error(margins: Margins, distance: Any) -> Any:
-    size = simd.minimum((margins.size + distance) * margins.stretch, margins.largest_center)
-    return simd.fma(size, margins.rounding, distance * margins.relative)
+    return simd.fma(distance, margins.share, margins.center_error)
 
 
 @inline
 def at_least(margins: Margins, square: Any) -> Any:
     """A lower bound on the distance to any centre that was screened at `square` or more."""
     distance = simd.sqrt(simd.minimum(simd.maximum(square - margins.square_error, 0), HUGE))
-    return distance - _center_error(margins, distance) - margins.row_error
+    return simd.fma(distance, 1 - margins.share, 0 - margins.center_error - margins.row_error)
 
 
 @inline
@@ -81,9 +80,7 @@ def well_apart(margins: Margins, near: Any, far: Any) -> Any:
     Each distance errs by a share of itself and a fixed part, and for any h > 0,
     ``(u + v)**2 <= (1 + h) u**2 + (1 + 1 / h) v**2``.
     """
-    rounding = margins.rounding * margins.stretch
-    share = rounding + margins.relative
-    fixed = 2 * simd.fma(margins.size, rounding, margins.row_error)
+    share, fixed = margins.share, 2 * (margins.center_error + margins.row_error)
     near = simd.maximum(near, 0) + margins.square_error
     growth = (1 + share) * (1 + share) * (1 + _SLACK)
     reach = simd.fma(fixed * (1 + 1 / _SLACK), fixed, near * growth)

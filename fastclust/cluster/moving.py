@@ -17,7 +17,7 @@ LEAST_SHIFT = 2.0**-1000
 @subroutine
 def move_center(rows: Rows, exact: np.ndarray, update: Update, member: int, slot: int) -> None:
     """Also note its shift. A centre with no mean stays where it is."""
-    (sums, shifts, _, recount, _), d = update, rows.matrix.n_columns
+    (sums, shifts, _, recount, _, _), d = update, rows.matrix.n_columns
     collect(sums, slot)
     changed, sums.changed[slot], shifts[slot] = sums.changed[slot], False, 0
     if not changed:

@@ -17,6 +17,7 @@ from fastclust.cluster.screens import (
     TiledInteger,
 )
 from fastclust.cluster.screens.tiled_integer import MOST_SLOT_BITS
+from fastclust.cluster.trails import TRAIL_BYTES
 
 #: The most memory that the lower bounds of one fit may take, beyond one bound for each row.
 BOUNDS_BUDGET = 2**30
@@ -60,6 +61,10 @@ class Shape(NamedTuple):
         )
 
     @property
+    def n_bytes(self) -> int:
+        return self.n_values * self.itemsize
+
+    @property
     def words(self) -> float:
         """The four-byte words in a packed row."""
         per_word = 2 if self.kind in (Integer, TiledInteger) else 1
@@ -101,6 +106,8 @@ class Plan(NamedTuple):
     deferred: bool = False  # a team has one set of sums, and a `Backlog`
     ordered: bool = False  # centres are sorted so that each group holds neighbours
     recounted: bool = False  # sums are not kept, but come from a `Recount`
+    tightened: bool = True  # by `tightening`, if the screen is `Integer`
+    trailed: bool = False  # lower bounds follow the centres' `trails`
 
 
 def _quickest_teams(
@@ -128,8 +135,25 @@ def _quickest_teams(
 def _should_defer(shape: Shape, n_clusters: int, team_size: int) -> bool:
     """Shared sums save memory, but are added to by cluster, so too few leave members idle."""
     private = (team_size - 1) * 16 * n_clusters * shape.n_columns
-    affordable = shape.n_values * shape.itemsize / 8 if n_clusters < 4 * team_size else 0
+    affordable = shape.n_bytes / 8 if n_clusters < 4 * team_size else 0
     return private > max(_MOST_PRIVATE_BYTES, affordable)
+
+
+def _group_bits(shape: Shape, n_clusters: int, n_teams: int) -> int:
+    """More groups prune more, but each costs upkeep, and memory that scikit-learn does not use."""
+    n, n_panels = shape.n_rows, -(-n_clusters // WIDTH)
+    spare = 1.5 * (shape.n_bytes + 16 * n) - n * (4 * shape.words + 16)
+    affordable = min(max(spare, _ALWAYS_AFFORDABLE), BOUNDS_BUDGET) / (4 * n * n_teams)
+    work = n_panels * (shape.words + 3)
+    n_groups = min(affordable, work**0.5, work / 17, n_panels)
+    if ROOM_FOR_TWO or shape.kind is Scattered:  # Panels are measured quickest in pairs.
+        n_groups = min(n_groups, max(n_panels / 2, 8))
+    if shape.sweep_cycles(n_clusters) <= _WORTH_GROUPING:
+        n_groups = 1
+    bits = _PANEL_BITS
+    while -(-n_clusters >> bits) > max(n_groups, 1) and bits < _MAX_GROUP_BITS:
+        bits += 1
+    return bits
 
 
 @functools.lru_cache(256)
@@ -138,7 +162,6 @@ def for_fit(
 ) -> Plan:
     """With `at_once`, each team is to run its share of the restarts in one compiled call."""
     n, words, cycles = shape.n_rows, shape.words, shape.sweep_cycles(n_clusters)
-    n_bytes = shape.n_values * shape.itemsize
     center_values = n_clusters * shape.n_columns
     paired = n_init == 1 and n_threads > 1 and n >= 128 and cycles > _WORTH_PAIRING + center_values
 
@@ -153,20 +176,7 @@ def for_fit(
     recounted = shape.kind is Scattered and center_values > shape.n_values
     deferred = not recounted and _should_defer(shape, n_clusters, team_size)
 
-    # More groups prune more, but each costs upkeep, and memory that scikit-learn does not use.
-    spare = 1.5 * (n_bytes + 16 * n) - n * (4 * words + 16)
-    affordable = min(max(spare, _ALWAYS_AFFORDABLE), BOUNDS_BUDGET) / (4 * n * n_teams)
-    n_panels = -(-n_clusters // WIDTH)
-    work = n_panels * (words + 3)
-    n_groups = min(affordable, 0.8 * work**0.5, work / 22, n_panels)
-    if ROOM_FOR_TWO or shape.kind is Scattered:  # Panels are measured quickest in pairs.
-        n_groups = min(n_groups, max(n_panels / 2, 8))
-    bits = _PANEL_BITS
-    while (
-        -(-n_clusters >> bits) > max(n_groups * (cycles > _WORTH_GROUPING), 1)
-        and bits < _MAX_GROUP_BITS
-    ):
-        bits += 1
+    bits = _group_bits(shape, n_clusters, n_teams)
 
     share = (
         n_init / (4 * n_teams)
@@ -179,15 +189,22 @@ def for_fit(
     # Sorting costs more than it saves if clusters have few rows and many columns.
     ordered = shape.kind is not Scattered and (n >= 24 * n_clusters or shape.n_columns < 16)
     sizes = n_teams, team_size, bits, shape.block(n_clusters, team_size), max(int(batch), 1)
-    return Plan(*sizes, shape.worst_cycles(n_clusters), deferred, ordered, recounted)
+    # Both pay only by sparing several groups. Few rows converge before trails have paid.
+    tightened = n_clusters > max(1 << bits, 5 * WIDTH // 2 - 1)
+    small = n_teams * TRAIL_BYTES * center_values <= max(shape.n_bytes / 4, _ALWAYS_AFFORDABLE)
+    lasting = n >= max(3000, 8 * n_clusters) and shape.n_columns > 2
+    trailed = tightened and small and lasting and shape.kind is not Scattered
+    flags = deferred, ordered, recounted, tightened, trailed
+    return Plan(*sizes, shape.worst_cycles(n_clusters), *flags)
 
 
 def bytes_for(shape: Shape, n_clusters: int, n_init: int, plan: Plan) -> int:
     """Somewhat more memory than a team usually needs for dense rows, the packed ones included."""
     n_groups, width = -(-n_clusters >> plan.group_bits), shape.n_columns + 16
     rows = 4 * shape.n_rows * (shape.words * (shape.kind is not InPlace) + n_groups + 8)
-    centers = (n_clusters + 16) * width * (12 + 24 * (1 if plan.deferred else plan.team_size))
-    scratch = plan.team_size * ((plan.block + 64) * (13 * n_groups + 32) + 160 * width)
+    per_value = 14 + 24 * (1 if plan.deferred else plan.team_size) + TRAIL_BYTES * plan.trailed
+    centers = (n_clusters + 16) * width * per_value
+    scratch = plan.team_size * ((plan.block + 64) * (13 * n_groups + 40) + 160 * width)
     return int(rows + centers + scratch + shape.n_values / 2 + 8 * n_init * n_clusters) + 2**16
 
 
@@ -230,7 +247,7 @@ def screens_for_labelling(d: int, itemsize: int, n_clusters: int, second: bool) 
 def for_labelling(shape: Shape, n_clusters: int, n_threads: int) -> Plan:
     """The plan of one sweep, in which groups keep to the nearest cache, and narrow the settling."""
     span = min(n_clusters, max(int(_GROUP_WORDS / shape.words), 2 * WIDTH), 2**MOST_SLOT_BITS)
-    cycles = shape.sweep_cycles(n_clusters) + shape.n_values * shape.itemsize / 16
+    cycles = shape.sweep_cycles(n_clusters) + shape.n_bytes / 16
     worth = max(cycles / _CYCLES_PER_LABELLER, 2 * (cycles > _WORTH_TWO_LABELLERS))
     size = max(int(min(n_threads, worth, shape.n_rows / 64)), 1)
     bits = max((span - 1).bit_length(), _PANEL_BITS)

@@ -131,7 +131,7 @@ def _drop_by_sketch(sketch: Sketch, points: Any, trials: Any, span: Any, buffer:
         margins = margins_for(sketch.screen, simd.lookup(sketch.screen.sizes, rows), largest, 0)
         beyond = well_apart(margins, simd.lookup(trials.urn.odds, rows), simd.load(buffer, 0))
         kept = simd.bits(simd.lane_numbers() < end - at) & ~simd.bits(beyond)
-        simd.store(queues, count, simd.compress(rows, simd.from_bits(kept)))
+        simd.store(queues, count, simd.compress(rows, kept))
         for i in range(count, min(count + simd.count_bits(kept), first + 4 * ROWS)):
             simd.prefetch(points, simd.load_each(queues, i, 1)[0] * n_words, n_words + 12)
         count += simd.count_bits(kept)
@@ -152,11 +152,10 @@ def _weigh(rows: Rows, trials: Trials, chunk: int, step: int, buffer: np.ndarray
     start = chunk * (capacity - WIDTH)
     first = end = chunk * 2 * capacity
     for row in range(start, min(start + capacity - WIDTH, rows.matrix.n_rows), WIDTH):
-        in_reach = simd.load(urn.odds, row) > simd.lookup(
-            trials.safe, simd.load(trials.owners, row)
-        )
-        simd.store(queues, end, simd.compress(simd.lane_numbers() + row, in_reach))
-        end += simd.count_bits(simd.bits(in_reach))
+        safe = simd.lookup(trials.safe, simd.load(trials.owners, row))
+        in_reach = simd.bits(simd.load(urn.odds, row) > safe)
+        simd.store(queues, end, simd.chosen_lanes(in_reach) + row)
+        end += simd.count_bits(in_reach)
     if step:
         end = _drop_beyond_reach(
             rows.sketch, rows.screen.points, trials, (first, end, start), buffer
@@ -198,10 +197,10 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
     unit, length = rows.screen.frame.scale / rows.matrix.scale, trials.lengths[chunk]
     first, count, changed = chunk * 2 * capacity, 0, 0
     for at in range(first, first + length, WIDTH):
-        taken = (simd.load(queues, at + capacity) >> winner) & 1 != 0
-        taken &= simd.lane_numbers() < first + length - at
+        nearer = (simd.load(queues, at + capacity) >> winner) & 1 != 0
+        taken = simd.bits(nearer & (simd.lane_numbers() < first + length - at))
         simd.store(queues, first + count, simd.compress(simd.load(queues, at), taken))
-        count += simd.count_bits(simd.bits(taken))
+        count += simd.count_bits(taken)
     ahead = look_ahead(rows.matrix)
     for i in range(count):
         prefetch_ahead(rows.matrix, queues[chunk, 0], i, count, ahead)

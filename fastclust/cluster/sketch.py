@@ -32,7 +32,7 @@ from fastclust.cluster.screens import (
     place,
 )
 from fastclust.cluster.screens.folding import dots_with, lay_out
-from fastclust.cluster.screens.integer import NORM, STRETCH, pack_center, place_packed
+from fastclust.cluster.screens.integer import NORM, STRETCH, place_packed
 
 #: The most directions, up to which `_REST_ERROR` holds.
 MOST_DIRECTIONS = 127
@@ -47,14 +47,12 @@ class Sketch(NamedTuple):
     screen: Integer
     rests: np.ndarray  # at least each row's, once rounded
     directions: Centers
-    n_columns: int  # of the whole rows
     factor: float  # turns a product with a direction into a position, as a share of the size
 
 
 class SketchedCenters(NamedTuple):
     centers: Centers
     rests: np.ndarray
-    points: np.ndarray  # the whole centres, packed as rows are
 
 
 @subroutine
@@ -84,7 +82,7 @@ def _project(sketch: Sketch, full: Any, span: Any, out: np.ndarray, rests: np.nd
 def _sketch_rows(
     seat: Seat, full: Integer, sketch: Sketch, chunk: Dense, buffer: np.ndarray
 ) -> None:
-    n_rows, (points, sizes, norms, crosses, frame) = len(full.points) - 1, sketch.screen
+    n_rows, (points, sizes, norms, crosses, frame) = full.sizes.size - WIDTH, sketch.screen
     for number in claims(seat.team, seat.number, -(-n_rows // _CHUNK)):
         start, count = number * _CHUNK, min(_CHUNK, n_rows - number * _CHUNK)
         for row in range(start, start + count, ROWS):
@@ -133,7 +131,7 @@ def new_sketch(full: Integer, matrix: Dense, directions: np.ndarray, n_threads: 
     # It is a share of either size, the row's or its sketch's.
     rounding = STRETCH * (full.frame.rounding + screen.frame.rounding) + _REST_ERROR
     screen = screen._replace(frame=screen.frame._replace(rounding=rounding))
-    sketch, calls = Sketch(screen, np.zeros(n + WIDTH, np.float32), panels, d, factor), []
+    sketch, calls = Sketch(screen, np.zeros(n + WIDTH, np.float32), panels, factor), []
     for seat in new_seats(min(n_threads, n // _CHUNK)):
         values = np.empty((_CHUNK + 1, count + 1), matrix.values.dtype)
         calls.append((seat, full, sketch, Dense(values, _CHUNK, count + 1, 1.0), new_buffer(full)))
@@ -143,8 +141,7 @@ def new_sketch(full: Integer, matrix: Dense, directions: np.ndarray, n_threads: 
 
 def _new_centers(sketch: Sketch, n_clusters: int, arena: Arena) -> SketchedCenters:
     centers = new_centers(sketch.screen, n_clusters, arena)
-    points = zeros((n_clusters + 1, (sketch.n_columns + 1) // 2), np.int32, arena)
-    return SketchedCenters(centers, zeros(centers.sizes.shape, np.float32, arena), points)
+    return SketchedCenters(centers, zeros(centers.sizes.shape, np.float32, arena))
 
 
 #: ``new_sketched(sketch, n_clusters, arena)``: room for the centres' sketches, if rows have any.
@@ -160,17 +157,15 @@ copy_sketch = by_kind({Sketch: _copy_sketch, NoneType: lambda _sketch, _row, _d,
 
 
 def _sketch_panel(
-    sketch: Sketch, screen: Integer, full: Centers, sketched: Any, panel: int, buffer: np.ndarray
+    sketch: Sketch, full: Centers, sketched: Any, panel: int, buffer: np.ndarray
 ) -> None:
-    (centers, rests, points), low = sketched, panel * WIDTH
-    packed, high = (points, full.sizes, full.norms), min(low + WIDTH, len(full.exact))
-    for slot in range(low, high):
-        pack_center(screen, full, slot, points, slot * points.shape[1], buffer)
+    (centers, rests), low = sketched, panel * WIDTH
+    packed, high = (full.points, full.sizes, full.norms), min(low + WIDTH, len(full.exact))
     for slot in range(low, high, ROWS):
         _project(sketch, packed, (slot, high - 1, 0), centers.exact, rests)
     for slot in range(low, high):
         place(sketch.screen, centers, slot, buffer)
 
 
-#: ``sketch_panel(sketch, screen, centers, sketched, panel, buffer)``, once its centres have moved.
-sketch_panel = by_kind({Sketch: _sketch_panel, NoneType: lambda _k, _s, _c, _d, _p, _buffer: None})
+#: ``sketch_panel(sketch, centers, sketched, panel, buffer)``, once its centres have moved.
+sketch_panel = by_kind({Sketch: _sketch_panel, NoneType: lambda _k, _c, _d, _p, _buffer: None})

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastclust._runtime import simd
-from fastclust._runtime.jit import inline, subroutine
+from fastclust._runtime.jit import inline, is_kind, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import claims, size_of, stage_of, ticks
 from fastclust.cluster.backlog import work_off
@@ -11,7 +11,7 @@ from fastclust.cluster.bounds import Bounds, forget, loosen, note_drifts
 from fastclust.cluster.matrix import LANES, distance_in_parts, weight_of
 from fastclust.cluster.moving import drift_of, move_center, round_center
 from fastclust.cluster.screens import Centers, place
-from fastclust.cluster.sketch import sketch_panel
+from fastclust.cluster.sketch import Sketch, sketch_panel
 from fastclust.cluster.spread import explained_by
 from fastclust.cluster.state import (
     ASSIGNMENT,
@@ -30,6 +30,8 @@ from fastclust.cluster.state import (
 from fastclust.cluster.sums import Sums, add_together, clear, move_rows
 from fastclust.cluster.sweep import Scratch, sweep
 from fastclust.cluster.thinning import thin_out
+from fastclust.cluster.tightening import tighten
+from fastclust.cluster.trails import extend
 
 BEGIN, PLACE, ASSIGN, MOVE, RECORD, EXPLAIN, ADD, SUM_INERTIA, KEEP_LABELS = range(9)
 _FOR_EACH_CENTER = BEGIN, MOVE, RECORD, EXPLAIN
@@ -54,9 +56,10 @@ def _place_centers(
                 place(rows.screen, centers, slot, member.scratch.buffer)
                 moved = True
         if moved:
-            sketch_panel(
-                rows.sketch, rows.screen, centers, update.sketched, panel, member.scratch.buffer
-            )
+            sketch_panel(rows.sketch, centers, update.sketched, panel, member.scratch.buffer)
+        if update.trails.spans.size:
+            farthest = panel, simd.greatest(simd.load(bounds.drifts, panel * WIDTH))
+            extend(update.trails, rows.screen.frame, centers, farthest, member.scratch.buffer)
 
 
 @inline
@@ -71,11 +74,11 @@ def _list_moves(
         left = (
             simd.splat(np.int32(-1)) if first else simd.load(scratch.queues.previous, tile * WIDTH)
         )
-        moved = (joined != left) & (simd.lane_numbers() < stop - row)
-        simd.store(moves, count, simd.compress(simd.lane_numbers() + row, moved))
+        moved = simd.bits((joined != left) & (simd.lane_numbers() < stop - row))
+        simd.store(moves, count, simd.chosen_lanes(moved) + row)
         simd.store(moves, moves.shape[1] + count, simd.compress(joined, moved))
         simd.store(moves, 2 * moves.shape[1] + count, simd.compress(left, moved))
-        count += simd.count_bits(simd.bits(moved))
+        count += simd.count_bits(moved)
     return count
 
 
@@ -88,9 +91,9 @@ def _add_by_cluster(
     for slot in range(sums.limbs.shape[1]):
         count = 0
         for row in range(start, stop, WIDTH):
-            own = (simd.load(slots, row) == slot) & (simd.lane_numbers() < stop - row)
-            simd.store(listed, count, simd.compress(simd.lane_numbers() + row, own))
-            count += simd.count_bits(simd.bits(own))
+            own = simd.bits((simd.load(slots, row) == slot) & (simd.lane_numbers() < stop - row))
+            simd.store(listed, count, simd.chosen_lanes(own) + row)
+            count += simd.count_bits(own)
         for i in range(
             add_together(rows.matrix, sums, (member.number, slot), listed, count), count
         ):
@@ -109,19 +112,21 @@ def _assign_rows(
     stage: tuple[bool, bool],
 ) -> None:
     """Sweep all blocks. `stage` says whether this is a run's first sweep, and if sums follow it."""
-    (first, summing), (sums, _, backlog, _, sketched) = stage, update
+    (first, summing), (sums, _, backlog, _, sketched, trails) = stage, update
     scratch, n_rows, size = member.scratch, rows.matrix.n_rows, member.scratch.queues.previous.size
     few = centers.exact.shape[0] <= min(_FEW_CLUSTERS + rows.matrix.n_columns // 2, size // 8)
     by_cluster = first and few and rows.weights.size == backlog.lengths.size == 0
-    note_drifts(bounds, scratch.queues)
+    note_drifts(bounds, trails, scratch.queues)
     for block in claims(member.team, member.number, (n_rows + size - 1) // size):
         start, stop, began = block * size, min((block + 1) * size, n_rows), ticks()
         if first:
             n_tiles = forget(bounds, scratch.queues, start, stop)
         else:
-            n_tiles = loosen(bounds, scratch.queues, start, stop)
+            n_tiles = loosen(bounds, scratch.queues, start, stop, trails.spans.size > 0)
         whole = rows.screen, centers, sketched
         n_left = thin_out(rows.sketch, whole, bounds, scratch, (start, n_tiles))
+        if is_kind(rows.sketch, Sketch) or (bounds.tightened and not first):
+            n_left = tighten(rows.screen, centers, bounds, scratch, n_left)
         measured = sweep(
             rows.screen, rows.matrix, centers, bounds, scratch, (start, n_left, 0), True
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._runtime.arena import Arena, empty
-from fastclust._runtime.jit import inline
+from fastclust._runtime.jit import inline, is_kind
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat
 from fastclust.cluster.backlog import Backlog, new_backlog
@@ -13,10 +13,11 @@ from fastclust.cluster.bounds import Bounds, new_bounds
 from fastclust.cluster.matrix import Matrix
 from fastclust.cluster.plan import Plan
 from fastclust.cluster.recount import Recount, new_recount
-from fastclust.cluster.screens import Centers, Screen, new_centers
+from fastclust.cluster.screens import Centers, Integer, Screen, new_centers
 from fastclust.cluster.sketch import Sketch, SketchedCenters, new_sketched
 from fastclust.cluster.sums import Sums, new_sums
 from fastclust.cluster.sweep import Scratch, new_scratch
+from fastclust.cluster.trails import Trails, new_trails
 
 #: Inertia is summed over blocks of this many rows, then over the blocks.
 INERTIA_BLOCK = 1024
@@ -45,6 +46,7 @@ class Update(NamedTuple):
     backlog: Backlog
     recount: Recount | None
     sketched: SketchedCenters | None
+    trails: Trails
 
 
 class Member(NamedTuple):
@@ -100,12 +102,16 @@ def new_state(
 ) -> State:
     """Given no room for `labels`, as suits one restart, they take the place of the slots."""
     n_rows, centers = rows.matrix.n_rows, new_centers(rows.screen, k, arena)
-    bounds = new_bounds(n_rows, centers, plan.group_bits, arena)
+    tightened = (
+        plan.tightened and is_kind(rows.screen, Integer) and not is_kind(rows.sketch, Sketch)
+    )
+    bounds = new_bounds(n_rows, centers, plan.group_bits, tightened, arena)
     recount, grid = new_recount(rows.matrix, grid, bounds.slots, plan, arena)
     sums = new_sums(grid, k, 1 if plan.deferred else plan.team_size, arena)
     backlog = new_backlog(n_rows * plan.deferred, plan.block, arena)
     sketched = new_sketched(rows.sketch, k, arena)
-    update = Update(sums, empty((k,), np.float64, arena), backlog, recount, sketched)
+    trails = new_trails(k * plan.trailed, rows.matrix.n_columns, arena)
+    update = Update(sums, empty((k,), np.float64, arena), backlog, recount, sketched, trails)
     partials = empty((-(-n_rows // INERTIA_BLOCK) + 1,), np.float64, arena)
     if arena.fresh:
         partials[-1] = np.inf

@@ -12,7 +12,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import Arena, empty
-from fastclust._runtime.jit import by_kind, inline, subroutine
+from fastclust._runtime.jit import by_kind, inline, is_kind, subroutine
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.bounds import (
     Bounds,
@@ -20,7 +20,10 @@ from fastclust.cluster.bounds import (
     enqueue,
     lower_at,
     new_queues,
+    no_keys,
+    set_lower,
     take_queue,
+    visited,
 )
 from fastclust.cluster.keys import NO_KEY, note_two_nearest, square_of
 from fastclust.cluster.margins import (
@@ -59,7 +62,6 @@ class Scratch(NamedTuple):
     queues: Queues
     firsts: np.ndarray  # the least key of each queued row
     seconds: np.ndarray
-    cursors: np.ndarray  # where each group's next keys lie
     limits: np.ndarray  # for each row to settle, the square up to which centres rival its winner
     nearest: np.ndarray  # and its least exact square so far
     buffer: np.ndarray
@@ -72,7 +74,6 @@ def new_scratch(screen: Screen, bounds: Bounds, block: int, arena: Arena) -> Scr
         queues,
         empty((queues.rows.size,), np.int32, arena),
         empty((queues.rows.size,), np.int32, arena),
-        empty(queues.lengths.shape, np.int64, arena),
         empty((block,), np.float32, arena),
         empty((block,), np.float64, arena),
         new_buffer(screen, arena),
@@ -86,15 +87,14 @@ def _slots_of(group: int, group_bits: int, centers: Centers) -> tuple[int, int]:
 
 @subroutine
 def screen_queues(
-    screen: Screen, centers: Centers, scratch: Scratch, group_bits: int, start: int
+    screen: Screen, centers: Centers, scratch: Scratch, group_bits: int, start: int, cold: bool
 ) -> int:
     """Returns the number of distances measured."""
     queues, measured, block = scratch.queues, 0, scratch.limits.size
     step = rows_at_once(screen, centers)
-    fetched = 0 if len(screen.points) >= 2 * block else block
+    fetched = 0 if len(screen.points) >= 2 * block and cold else block
     for group in range(queues.rows.shape[0]):
         first, end = take_queue(queues, group, start)
-        scratch.cursors[group] = first
         low, high = _slots_of(group, group_bits, centers)
         for at in range(first, end, step):
             if fetched < block:  # After that, most of the block is in the cache.
@@ -107,27 +107,29 @@ def screen_queues(
 
 @inline
 def merge_groups(
-    bounds: Bounds, scratch: Scratch, tile: int, margins: Margins, bounding: bool
+    bounds: Bounds, scratch: Scratch, known: Any, margins: Margins, bounding: bool
 ) -> Any:
-    """Bound a tile's groups by their least keys. Returns each row's best key and its group, the
-    second in that group, and the best in any other; a row that was not measured has no key."""
-    row = scratch.queues.tiles[tile]
-    best = neighbour = outsider = simd.splat(np.int32(NO_KEY))
-    best_group = simd.splat(np.int32(0))
-    for group in range(bounds.lower.shape[1]):
-        lanes, at = scratch.queues.lanes[tile, group], scratch.cursors[group]
-        if lanes:
-            fresh = simd.from_bits(lanes)
-            scratch.cursors[group] += simd.count_bits(lanes)
-            key = simd.select(fresh, simd.expand(simd.load(scratch.firsts, at), fresh), NO_KEY)
-            second = simd.expand(simd.load(scratch.seconds, at), fresh)
-            neighbour = simd.select(key < best, second, neighbour)
-            best_group = simd.select(key < best, group, best_group)
-            outsider = simd.minimum(outsider, simd.maximum(best, key))
-            best = simd.minimum(best, key)
-            if bounding:
-                lower = at_least(margins, square_of(key))
-                simd.store_where(bounds.lower, lower_at(bounds, row, group), fresh, lower)
+    """Bound a tile's groups by their least keys. `known` is the tile, and a key and its group.
+
+    Returns each row's best key and its group, the second in that group, and the best in any other.
+    A row that was not measured has no key.
+    """
+    (tile, best, best_group), neighbour, outsider = known, no_keys(), no_keys()
+    row, visits = scratch.queues.tiles[tile], scratch.queues.visits
+    index = tile * visits.shape[1]
+    while True:
+        at, group, lanes = visited(simd.load_each(visits, index, 1)[0])
+        if not lanes:
+            break
+        fresh, index = simd.from_bits(lanes), index + 1
+        key = simd.select(fresh, simd.expand(simd.load(scratch.firsts, at), lanes), NO_KEY)
+        second = simd.expand(simd.load(scratch.seconds, at), lanes)
+        neighbour = simd.select(key < best, second, neighbour)
+        best_group = simd.select(key < best, group, best_group)
+        outsider = simd.minimum(outsider, simd.maximum(best, key))
+        best = simd.minimum(best, key)
+        if bounding:
+            set_lower(bounds, row, group, fresh, at_least(margins, square_of(key)))
     return best, best_group, neighbour, outsider
 
 
@@ -140,7 +142,15 @@ def slot_of(key: Any, group: Any, group_bits: int) -> Any:
 def bound_own_group(bounds: Bounds, row: int, own: Any, lower: Any) -> None:
     """A group's bound leaves out the row's own centre, once that is certain."""
     for group in range(bounds.lower.shape[1]):
-        simd.store_where(bounds.lower, lower_at(bounds, row, group), own == group, lower)
+        set_lower(bounds, row, group, own == group, lower)
+
+
+@inline
+def _bound_former(bounds: Bounds, row: int, former: Any, lower: Any) -> None:
+    """Bring a centre back under the bound of its group, which was not measured."""
+    for group in range(bounds.lower.shape[1]):
+        held = simd.load(bounds.lower, lower_at(bounds, row, group))
+        set_lower(bounds, row, group, former == group, simd.minimum(held, lower))
 
 
 def _label_clear(
@@ -150,14 +160,12 @@ def _label_clear(
     a row in doubt. Returns their count."""
     queues, bits, count = scratch.queues, bounds.group_bits, 0
     for tile in range(n_tiles):
-        row, lanes = tile * WIDTH, simd.load_each(queues.lanes, tile, 1)[0]
+        row, visit = tile * WIDTH, simd.load_each(queues.visits, 2 * tile, 1)[0]
         best, second = simd.load(scratch.firsts, row), simd.load(scratch.seconds, row)
         margins = margins_for(screen, sizes_of(screen, row, largest), largest, bits)
         simd.store(bounds.slots, row, best & ((1 << bits) - 1))
-        if simd.bits(well_apart(margins, square_of(best), square_of(second))) != lanes:
-            queues.tiles[count], queues.lanes[count, 0] = row, lanes
-            simd.store(scratch.firsts, count * WIDTH, best)
-            simd.store(scratch.seconds, count * WIDTH, second)
+        if simd.bits(well_apart(margins, square_of(best), square_of(second))) != visited(visit)[2]:
+            queues.tiles[count], queues.visits[count, 0] = row, visit
             count += 1
     return count
 
@@ -180,8 +188,11 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
     for tile in range(n_tiles):
         row = scratch.queues.tiles[tile]
         margins = margins_for(screen, sizes_of(screen, row, largest), largest, bits)
+        own_key, own = no_keys(), simd.load(bounds.slots, row) >> bits
+        if is_kind(screen, Integer):
+            own_key = simd.load(scratch.queues.own_keys, tile * WIDTH)
         best, best_group, neighbour, outsider = merge_groups(
-            bounds, scratch, tile, margins, bounding and n_groups > 1
+            bounds, scratch, (tile, own_key, own), margins, bounding and n_groups > 1
         )
         measured, upper = best != NO_KEY, at_most(margins, square_of(best))
         runner_up = square_of(simd.minimum(neighbour, outsider))
@@ -195,14 +206,20 @@ def _decide(screen: Screen, bounds: Bounds, scratch: Scratch, tiles: Any, larges
             doubtful &= runner_up <= limit
             beside = simd.select(doubtful, at_least(margins, square_of(best)), beside)
 
+        away = simd.select(own_key != NO_KEY, own, -1)
         if bounding:
-            bound_own_group(bounds, row, simd.select(measured, best_group, -1), beside)
+            renewed = simd.select(measured & (best_group != away), best_group, -1)
+            bound_own_group(bounds, row, renewed, beside)
+        unsure = (own_key != NO_KEY) & (doubtful | (best_group != own))
+        if simd.bits(unsure):
+            lower = at_least(margins, square_of(own_key))
+            _bound_former(bounds, row, simd.select(unsure, own, -1), lower)
         simd.store_where(bounds.slots, row, measured, slot_of(best, best_group, bits))
         simd.store_where(bounds.upper, row, measured, upper)
         if simd.bits(doubtful):
             unsettled = True
             simd.store(scratch.nearest, row - start, simd.splat(np.inf))
-            enqueue(bounds, scratch.queues, tile, row, doubtful)
+            enqueue(bounds, scratch.queues, (tile, row), simd.bits(doubtful), no_keys())
     return unsettled
 
 
@@ -252,7 +269,9 @@ def sweep(
     Returns how many distances were measured.
     """
     start, n_tiles, _ = block
-    measured = screen_queues(screen, centers, scratch, bounds.group_bits, start)
+    measured = screen_queues(
+        screen, centers, scratch, bounds.group_bits, start, not bounds.tightened
+    )
     largest = largest_size(centers)
     if not bounding:
         n_tiles = _decide_plainly(screen, bounds, scratch, n_tiles, largest)

@@ -30,3 +30,14 @@ def assert_same_fit(ours, theirs):
     assert ours.n_iter == theirs.n_iter_
     assert ours.inertia == pytest.approx(theirs.inertia_, rel=1e-10)
     np.testing.assert_allclose(ours.centers, theirs.cluster_centers_, atol=1e-10)
+
+
+def assert_bounds_hold(crew, distances):
+    """For a crew whose centres lie in their own order."""
+    true, (slots, upper, lower, _, bits, _) = distances * crew.rows.screen.frame.scale, crew.bounds
+    n, k = true.shape
+    np.testing.assert_array_equal(slots[:n], true.argmin(axis=1))
+    assert (true.min(axis=1) <= upper[:n]).all()
+    true[np.arange(n), true.argmin(axis=1)] = np.inf
+    others = np.minimum.reduceat(true, np.arange(0, k, 1 << bits), axis=1)
+    assert (np.hstack(lower).T[:n] <= others).all()

@@ -188,11 +188,8 @@ def test_no_strategy_changes_a_bit(d, monkeypatch):
     X = np.random.default_rng(d).normal(size=(3001, d))
     expected = fc.kmeans(X, 70, n_init=3, random_state=1, n_threads=1)
     for teams, size, bits, block in [(1, 1, 4, 16), (1, 3, 5, 64), (2, 2, 7, 1024), (3, 1, 12, 48)]:
-        monkeypatch.setattr(
-            plan,
-            "for_fit",
-            lambda *_, p=(teams, size, bits, block): plan.Plan(*p, 1, 1e7, ordered=p[1] > 1),
-        )
+        way = plan.Plan(teams, size, bits, block, 1, 1e7, ordered=size > 1, trailed=teams == 1)
+        monkeypatch.setattr(plan, "for_fit", lambda *_, way=way: way)
         at_once._ways.cache_clear()
         result = fc.kmeans(X, 70, n_init=3, random_state=1)
         np.testing.assert_equal(result[:5], expected[:5])

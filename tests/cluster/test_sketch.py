@@ -13,7 +13,7 @@ from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens.integer import NORM
 from fastclust.cluster.sketch import DIRECTION_STEPS, new_sketch
 from fastclust.cluster.sketching import Job, find_directions
-from tests.cluster.drawn import HARD, assert_same_fit
+from tests.cluster.drawn import HARD, assert_bounds_hold, assert_same_fit
 from tests.naive import kmeans as naive
 
 LONG_JOB = Job(10**6, 300, 1000, 10, 10, 1)
@@ -97,16 +97,11 @@ def test_the_bounds_hold_after_every_sweep(kind, noise, count):
     X[1:200:2] = X[:200:2] + 1e-4 * rng.normal(size=(100, 201))  # Rounding is all that parts these.
     rows, _, grid, _ = problem.Problem(X).packed
     sketch = new_sketch(rows.screen, rows.matrix, np.float32(DIRECTIONS[kind](X, count, rng)), 2)
-    crew = Crew(rows._replace(sketch=sketch), grid, k, plan.Plan(1, 1, 4, 64, 1, 1e7))
+    crew = Crew(rows._replace(sketch=sketch), grid, k, plan.Plan(1, 1, 4, 64, 1, 1e7, trailed=True))
     for turn, share in enumerate([1, 0.9, 0.89, 0.88]):
         centers = X[:k] * share
         crew.step(centers, first=turn == 0, last=False)
-        true, (slots, upper, lower, *_) = cdist(X, centers) * rows.screen.frame.scale, crew.bounds
-        np.testing.assert_array_equal(slots[: len(X)], true.argmin(axis=1))
-        assert (true.min(axis=1) <= upper[: len(X)]).all()
-        true[np.arange(len(X)), true.argmin(axis=1)] = np.inf
-        others = np.minimum.reduceat(true, np.arange(0, k, 16), axis=1)
-        assert (np.hstack(lower).T[: len(X)] <= others).all()
+        assert_bounds_hold(crew, cdist(X, centers))
 
 
 @pytest.mark.parametrize("count", [15, 39, 127])

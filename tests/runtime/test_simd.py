@@ -29,18 +29,21 @@ def test_arithmetic_repeats_scalars_and_short_vectors(dtype):
 
 
 @kernel
-def _squeeze(values, flags, packed, restored):
+def _squeeze(values, flags, packed, restored, lanes):
     mask = simd.load(flags, 0) != 0
-    simd.store(packed, 0, simd.compress(simd.load(values, 0), mask))
-    simd.store(restored, 0, simd.select(mask, simd.expand(simd.load(packed, 0), mask), 0))
-    return simd.count_bits(simd.bits(mask)), simd.lowest_bit(simd.bits(mask) | 1 << WIDTH)
+    chosen = simd.bits(mask)
+    simd.store(lanes, 0, simd.chosen_lanes(chosen))
+    simd.store(packed, 0, simd.compress(simd.load(values, 0), chosen))
+    simd.store(restored, 0, simd.select(mask, simd.expand(simd.load(packed, 0), chosen), 0))
+    return simd.count_bits(chosen), simd.lowest_bit(chosen | 1 << WIDTH)
 
 
 def test_expand_undoes_compress():
     for _ in range(200):
-        values, flags, packed, restored = rng.integers(1, 99, (4, WIDTH), dtype=np.int32)
+        values, flags, packed, restored, lanes = rng.integers(1, 99, (5, WIDTH), dtype=np.int32)
         flags &= 1
-        count, first = _squeeze(values, flags, packed, restored)
+        count, first = _squeeze(values, flags, packed, restored, lanes)
+        assert lanes[:count].tolist() == np.flatnonzero(flags).tolist()
         assert packed[:count].tolist() == values[flags == 1].tolist()
         assert restored.tolist() == (values * flags).tolist()
         assert first == [*flags, 1].index(1)

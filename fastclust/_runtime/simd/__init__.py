@@ -25,22 +25,26 @@ from fastclust._runtime.simd.arithmetic import (
 )
 from fastclust._runtime.simd.fetching import prefetch, prefetch_rows
 from fastclust._runtime.simd.lanes import (
-    any_set,
-    bits,
-    bits_of_each,
     chain,
-    compress,
-    count_bits,
     counting,
-    expand,
-    from_bits,
     interleave,
     lane_numbers,
-    lowest_bit,
     pair_columns,
+    pick,
     splat,
     swap_neighbours,
     transpose,
+)
+from fastclust._runtime.simd.masks import (
+    any_set,
+    bits,
+    bits_of_each,
+    chosen_lanes,
+    compress,
+    count_bits,
+    expand,
+    from_bits,
+    lowest_bit,
 )
 from fastclust._runtime.simd.memory import (
     load,
@@ -81,6 +85,7 @@ __all__ = [
     "bits",
     "bits_of_each",
     "chain",
+    "chosen_lanes",
     "compress",
     "convert",
     "count_bits",
@@ -106,6 +111,7 @@ __all__ = [
     "minimum",
     "pair_columns",
     "pair_dot",
+    "pick",
     "prefetch",
     "prefetch_rows",
     "reinterpret",

@@ -1,25 +1,21 @@
-"""Making vectors, rearranging their lanes, and masks as bits."""
+"""Making vectors, and rearranging their lanes."""
 
 import functools
 import itertools
 import operator
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.extending import lower_builtin, type_callable
 
 from fastclust._runtime.simd.arithmetic import emit_maximum, emit_minimum
 from fastclust._runtime.simd.vector import (
-    I32,
     I64,
     IS_X86,
     NATIVE,
     WIDTH,
     Vector,
-    broadcast,
     call,
     indices,
     join,
@@ -28,7 +24,6 @@ from fastclust._runtime.simd.vector import (
     permute,
     shuffle,
     split,
-    suffix,
 )
 
 
@@ -79,6 +74,16 @@ def swap_neighbours(_typing: Any, vector: Any) -> Any:
         return join(builder, [shuffle(builder, p, None, [i ^ 1 for i in lanes]) for p in parts])
 
     return vector(vector), lower
+
+
+@operation
+def pick(_typing: Any, vector: Any, lanes: Any) -> Any:
+    """``vector[lanes % WIDTH]``, for elements of four bytes."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return join(builder, [permute(builder, *(builder.extract_value(v, 0) for v in args))])
+
+    return vector(vector, lanes), lower
 
 
 @operation
@@ -177,99 +182,3 @@ def counting(_typing: Any, first: Any, last: Any, lanes: Any = None) -> Any:
         return context.make_tuple(builder, result, numbers)
 
     return result(types.int64, last if endless else types.int64, lanes or types.none), lower
-
-
-@operation
-def bits(_typing: Any, mask: Any) -> Any:
-    """A comparison as an integer, with lane 0 in the lowest bit."""
-
-    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        packed = builder.bitcast(builder.extract_value(args[0], 0), ir.IntType(mask.width))
-        return builder.zext(packed, I64)
-
-    return (types.int64(mask), lower) if mask.count == 1 else None
-
-
-@operation
-def any_set(_typing: Any, mask: Any) -> Any:
-    """Whether a comparison, of any length, holds in any lane."""
-
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        joined = functools.reduce(builder.or_, split(context, builder, args[0], mask, mask))
-        return cgutils.is_not_null(builder, builder.bitcast(joined, ir.IntType(mask.width)))
-
-    return types.boolean(mask), lower
-
-
-@operation
-def bits_of_each(_typing: Any, mask: Any) -> Any:
-    """The `bits` of every `WIDTH` lanes of a long comparison, as a vector of int32."""
-    result = Vector(types.int32, mask.count)
-
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        packed = result.part_type()(ir.Undefined)
-        for lane, part in enumerate(split(context, builder, args[0], mask, mask)):
-            number = builder.zext(builder.bitcast(part, ir.IntType(mask.width)), I32)
-            packed = builder.insert_element(packed, number, I32(lane))
-        return join(builder, [packed])
-
-    return result(mask), lower
-
-
-@operation
-def from_bits(_typing: Any, value: Any) -> Any:
-    """The inverse of `bits`."""
-    result = Vector(types.boolean, WIDTH)
-
-    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        if WIDTH == 16:
-            packed = builder.trunc(args[0], ir.IntType(WIDTH))
-            return join(builder, [builder.bitcast(packed, result.part_type())])
-        repeated = broadcast(builder, builder.trunc(args[0], I32), WIDTH)
-        own = indices([1 << lane for lane in range(WIDTH)])
-        return join(builder, [builder.icmp_signed("==", builder.and_(repeated, own), own)])
-
-    return result(types.int64), lower
-
-
-@operation
-def count_bits(_typing: Any, value: Any) -> Any:
-    return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
-
-
-@operation
-def lowest_bit(_typing: Any, value: Any) -> Any:
-    """The position of the lowest set bit; there must be one."""
-    return types.int64(types.int64), lambda _c, b, _s, args: b.cttz(args[0], cgutils.true_bit)
-
-
-def _by_mask(name: str, vector: Any, mask: Any, sources: Callable[[np.ndarray], np.ndarray]) -> Any:
-    """AVX-512 has an instruction for this; elsewhere a table gives each mask's permutation."""
-
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        part, chosen = (builder.extract_value(value, 0) for value in args)
-        if WIDTH == 16:
-            function = f"llvm.x86.avx512.mask.{name}.{suffix(part.type)}"
-            return join(builder, [call(builder, function, part.type, part, part, chosen)])
-        table = sources(np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.uint8).tobytes()
-        row_type = ir.VectorType(ir.IntType(8), 8)
-        data = context.insert_const_bytes(builder.module, table, f"{name}_table")
-        number = builder.zext(builder.bitcast(chosen, ir.IntType(8)), I32)
-        row = builder.load(
-            builder.gep(builder.bitcast(data, row_type.as_pointer()), [number]), align=1
-        )
-        return join(builder, [permute(builder, part, builder.zext(row, ir.VectorType(I32, 8)))])
-
-    return vector(vector, mask), lower
-
-
-@operation
-def compress(_typing: Any, vector: Any, mask: Any) -> Any:
-    """The chosen lanes, of four bytes each, moved to the front."""
-    return _by_mask("compress", vector, mask, lambda chosen: np.argsort(-chosen, kind="stable"))
-
-
-@operation
-def expand(_typing: Any, vector: Any, mask: Any) -> Any:
-    """The inverse of `compress`: the front lanes moved to the chosen places."""
-    return _by_mask("expand", vector, mask, lambda chosen: chosen.cumsum(axis=1) - chosen)

@@ -23,6 +23,7 @@ from fastclust.cluster.screens import Centers
 from fastclust.cluster.spans import Span, Tally, join_spans
 from fastclust.cluster.state import Rows, Update
 from fastclust.cluster.sums import count_empty, grid_for, new_sums
+from fastclust.cluster.trails import new_trails
 
 #: Up to this many rows, empty clusters get the very rows that they would in memory. Beyond it they
 #: get the same farthest rows, perhaps in another order.
@@ -99,8 +100,10 @@ class BlockProblem:
     def _run(self, start: np.ndarray, seeding: float) -> Span:
         (k, d), terms, run, began = start.shape, self._terms, uuid.uuid4().int, time.perf_counter()
         sums = new_sums(terms.grid, k, 1)
-        update = Update(sums, np.empty(k), new_backlog(0, 1, HEAP), None, None)
-        centers = Centers(new_exact(k, d, False), np.arange(k), *[np.empty(0)] * 5)
+        update = Update(
+            sums, np.empty(k), new_backlog(0, 1, HEAP), None, None, new_trails(0, d, HEAP)
+        )
+        centers = Centers(new_exact(k, d, False), np.arange(k), *[np.empty(0)] * 7)
         centers.exact[:, :d] = start
         n_iter, last, n_empty, counts = 0, False, 0, []
         while True:

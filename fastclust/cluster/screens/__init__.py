@@ -20,7 +20,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import HEAP, Arena, aligned, empty, zeros
-from fastclust._runtime.jit import by_kind, inline, is_kind
+from fastclust._runtime.jit import by_kind, inline, is_kind, shared
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import new_exact
 from fastclust.cluster.screens import (
@@ -143,6 +143,12 @@ def words_of(screen: Screen) -> int:
     return folding.room_for_words((d + 1) // 2) if is_kind(screen, Integer) else d
 
 
+@shared
+def _count_up(numbers: np.ndarray) -> None:
+    for at in range(0, numbers.size, WIDTH):
+        simd.store(numbers, at, simd.lane_numbers() + at)
+
+
 @inline
 def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers:
     """Room for centres. The slots that pad the last panel are infinitely far away."""
@@ -155,9 +161,12 @@ def new_centers(screen: Screen, n_clusters: int, arena: Arena = HEAP) -> Centers
         zeros((n_panels * WIDTH,), np.float32, arena),
         zeros((n_panels * WIDTH,), np.float32, arena),
         zeros((n_panels * WIDTH,), np.int32, arena),
+        empty((n_panels * WIDTH,), np.int32, arena),
+        integer.new_points(n_clusters, d if is_kind(screen, Integer) else 1, arena),
         zeros((n_clusters * sparse, -(-d // WIDTH)), np.uint16, arena),
     )
     centers.norms[n_clusters:] = np.inf
+    _count_up(centers.counting)
     return centers
 
 

@@ -56,6 +56,8 @@ class Centers(NamedTuple):
     sizes: np.ndarray
     norms: np.ndarray
     crosses: np.ndarray  # as in `Integer`
+    counting: np.ndarray  # 0, 1, …, which fill the lanes faster from memory
+    points: np.ndarray  # for `Integer`, the centres packed as its rows are
     filled: np.ndarray  # for `Scattered`, a bit for each value that is not 0 in its panel
 
 

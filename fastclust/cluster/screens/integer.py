@@ -38,7 +38,7 @@ LEAST_SIZE = 2.0**-50  # so that a row of zeros has a step
 
 
 class Integer(NamedTuple):
-    points: np.ndarray  # (rows + 1, words) int32: column t in the low half, t + words in the high
+    points: np.ndarray  # (rows, words) int32: column t in the low half, t + words in the high
     sizes: np.ndarray  # NORM of each row's steps
     norms: np.ndarray  # the squared norm of each rounded row
     crosses: np.ndarray  # minus each row's even words times its odd ones, if `SLOW_PRODUCTS`
@@ -78,6 +78,13 @@ def _norm_of(rounded: Any, sizes: Any) -> Any:
     return simd.convert(simd.convert(rounded, np.float64) * steps * steps, np.float32)
 
 
+@inline
+def new_points(count: int, n_columns: int, arena: Arena) -> np.ndarray:
+    """Room for so many points, and for a vector that starts in the last."""
+    n_words = (n_columns + 1) // 2
+    return empty((count + WIDTH // n_words + 1, n_words), np.int32, arena)
+
+
 def new(
     _kind: type, matrix: Dense, offset: np.ndarray, scale: float, capacity: int, arena: Arena
 ) -> Integer:
@@ -85,7 +92,7 @@ def new(
     frame = new_frame(matrix, offset, scale, (rounding(d), *_ERRORS), arena)
     sizes = zeros((capacity + WIDTH,), np.float32, arena)
     norms = zeros((capacity + WIDTH,), np.float32, arena)
-    points = empty((capacity + 1, (d + 1) // 2), np.int32, arena)
+    points = new_points(capacity, d, arena)
     crosses = zeros((capacity * SLOW_PRODUCTS + WIDTH,), np.int32, arena)
     return Integer(points, sizes, norms, crosses, frame)
 
@@ -158,22 +165,14 @@ def pack_block(screen: Integer, matrix: Dense, rows: Any, buffer: Any) -> float:
     return pack(screen, Dense(values[first:], stop - first, d, scale), (0, stop - first), buffer)
 
 
-@inline
-def pack_center(
-    screen: Integer, centers: Centers, slot: int, out: Any, to: int, buffer: Any
-) -> None:
-    """Pack a centre as if it were a row, into `out` from word `to`, and note its size."""
+def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
     frame, batch = (screen.frame.offset, screen.frame.scale), (slot * centers.exact.shape[1], 1)
-    sizes, norms, crosses = _quantize(centers.exact, batch, frame, out, to, buffer)
+    to = slot * centers.points.shape[1]
+    sizes, norms, crosses = _quantize(centers.exact, batch, frame, centers.points, to, buffer)
     centers.sizes[slot], centers.norms[slot] = sizes[0], norms[0]
     if SLOW_PRODUCTS:
         centers.crosses[slot] = crosses[0]
-
-
-def place(screen: Integer, centers: Centers, slot: int, buffer: np.ndarray) -> None:
-    last = buffer.size - room_for(screen.frame.n_columns)
-    pack_center(screen, centers, slot, buffer.view(np.int32), last, buffer)
-    folding.lay_out(screen.points, centers, slot, buffer, last)
+    folding.lay_out(screen.points, centers, slot, centers.points.view(np.float32), to)
 
 
 @inline
@@ -233,31 +232,6 @@ def measure_two(screen: Integer, rows: Any, centers: Centers, panel: int, _buffe
     return _squares(screen, rows, centers, panel, left), _squares(
         screen, rows, centers, panel + 1, right
     )
-
-
-@inline
-def measure_own(
-    screen: Integer, tile: Any, centers: Centers, points: np.ndarray, buffer: Any
-) -> Any:
-    """The squares from some rows of a tile to one centre each. Other lanes hold anything.
-
-    `tile` is its first row, the slots, and the lanes as bits. `points` is from `pack_center`.
-    """
-    (row, slots, lanes), dots, n_words = tile, buffer.view(np.int32), points.shape[1]
-    whole = n_words & -WIDTH
-    while lanes:
-        lane, lanes = simd.lowest_bit(lanes), lanes & (lanes - 1)
-        left, right = (row + lane) * n_words, slots[lane] * n_words
-        total = simd.splat(np.int32(0))
-        for t in range(0, whole, WIDTH):
-            words = simd.load(screen.points, left + t)
-            total = simd.pair_dot(words, simd.load(points, right + t), total)
-        last = simd.load_first(screen.points, left + whole, n_words - whole)
-        dots[lane] = simd.total(simd.pair_dot(last, simd.load(points, right + whole), total))
-    factor = simd.lookup(centers.sizes, slots) * PRODUCT
-    norms = simd.load(screen.norms, row) + simd.lookup(centers.norms, slots)
-    products = simd.convert(simd.load(dots, 0), np.float32) * factor
-    return simd.fma(products, simd.load(screen.sizes, row), norms)
 
 
 def sizes_of(screen: Any, row: int, _largest_center: float) -> Any:
