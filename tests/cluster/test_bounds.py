@@ -43,10 +43,11 @@ def test_bounds_hold_wherever_the_centres_go(path, d, tightened, trailed):
     X = rng.uniform(-50, 50, (701, 1)) * direction + rng.normal(size=(701, d))
     X[1:200:2] = X[:200:2] + 1e-5 * rng.normal(size=(100, d))  # Rounding is all that parts these.
     start, steps = X[:K][np.argsort(X[:K] @ direction)], rng.normal(size=(K, 1)) * direction / 5
-    start[-3:], steps[-3:] = start[5:50:20], steps[5:50:20]  # Twins, in different groups
+    start[-3:], steps[-3:] = start[5:50:20], steps[5:50:20]  # Twins on even turns
     crew = crew_for(X, tightened=tightened, trailed=trailed)
     for turn in range(22):
         centers = start + PATHS[path](turn, rng)[:, None] * steps + 1e-7 * rng.normal(size=(K, d))
+        centers[-3:] += turn % 2 * direction / 4
         crew.step(centers, first=turn == 0, last=False)
         assert_bounds_hold(crew, cdist(X, centers))
 
