@@ -200,7 +200,7 @@ def loosen(bounds: Bounds, queues: Queues, start: int, stop: int, ageing: bool) 
     """
     n_tiles = 0
     for row in range(start, stop, WIDTH):
-        drift = simd.lookup(bounds.drifts, simd.load(bounds.slots, row))
+        drift = simd.lookup(bounds.drifts, bounds.slots, row)
         upper = (simd.load(bounds.upper, row) + drift) * GROW
         simd.store(bounds.upper, row, upper)
         nearest = simd.splat(np.float32(HUGE))

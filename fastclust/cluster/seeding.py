@@ -127,9 +127,9 @@ def _drop_by_sketch(sketch: Sketch, points: Any, trials: Any, span: Any, buffer:
             batch = simd.load_each(queues, at + part, ROWS)
             squares = measure(sketch.screen, batch, trials.sketched.centers, 0, buffer)
             simd.store(buffer, part, simd.two_least(squares, None)[0])
-        rows = simd.load(queues, at)
-        margins = margins_for(sketch.screen, simd.lookup(sketch.screen.sizes, rows), largest, 0)
-        beyond = well_apart(margins, simd.lookup(trials.urn.odds, rows), simd.load(buffer, 0))
+        rows, sizes = simd.load(queues, at), simd.lookup(sketch.screen.sizes, queues, at)
+        margins = margins_for(sketch.screen, sizes, largest, 0)
+        beyond = well_apart(margins, simd.lookup(trials.urn.odds, queues, at), simd.load(buffer, 0))
         kept = simd.bits(simd.lane_numbers() < end - at) & ~simd.bits(beyond)
         simd.store(queues, count, simd.compress(rows, kept))
         for i in range(count, min(count + simd.count_bits(kept), first + 4 * ROWS)):
@@ -152,7 +152,7 @@ def _weigh(rows: Rows, trials: Trials, chunk: int, step: int, buffer: np.ndarray
     start = chunk * (capacity - WIDTH)
     first = end = chunk * 2 * capacity
     for row in range(start, min(start + capacity - WIDTH, rows.matrix.n_rows), WIDTH):
-        safe = simd.lookup(trials.safe, simd.load(trials.owners, row))
+        safe = simd.lookup(trials.safe, trials.owners, row)
         in_reach = simd.bits(simd.load(urn.odds, row) > safe)
         simd.store(queues, end, simd.chosen_lanes(in_reach) + row)
         end += simd.count_bits(in_reach)

@@ -41,15 +41,15 @@ def _bound(sketch: Sketch, whole: Whole, bounds: Bounds, scratch: Scratch, n_til
         margins = margins_for(sketch.screen, sizes_of(screen, row, largest), largest, bits)
         known = tile, no_keys(), simd.splat(np.int32(0))
         best, group, neighbour, outsider = merge_groups(bounds, scratch, known, margins, True)
-        measured, slots = best != NO_KEY, slot_of(best, group, bits)
-        unseen = simd.load(sketch.rests, row) * simd.lookup(sketched.rests, slots)
+        measured = best != NO_KEY
+        simd.store_where(bounds.slots, row, measured, slot_of(best, group, bits))
+        unseen = simd.load(sketch.rests, row) * simd.lookup(sketched.rests, bounds.slots, row)
         upper = at_most(margins, simd.fma(unseen, 4, square_of(best)))
         # The nearest centre is within the earlier bound too, which is 0 if there was none.
         earlier = simd.load(bounds.upper, row)
         upper = simd.select(earlier > 0, simd.minimum(upper, earlier), upper)
         beside = at_least(margins, square_of(neighbour))
         bound_own_group(bounds, row, simd.select(measured, group, -1), beside)
-        simd.store_where(bounds.slots, row, measured, slots)
         simd.store_where(bounds.upper, row, measured, upper)
 
         rival = simd.minimum(beside, at_least(margins, square_of(outsider)))

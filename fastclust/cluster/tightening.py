@@ -50,17 +50,14 @@ def _tighten(
     at = n_left = 0
     for tile in range(n_tiles):
         row, lanes = queues.tiles[tile], queues.marks[tile]
-        chosen, slots = simd.from_bits(lanes), simd.load(bounds.slots, row)
-        dots = simd.expand(simd.load(scratch.firsts, at), lanes)
-        at += simd.count_bits(lanes)
-        squares, upper = (
-            own_squares(screen, row, centers, slots, dots),
-            simd.load(bounds.upper, row),
-        )
-        tight = at_most(margins_for(screen, sizes_of(screen, row, largest), largest, 0), squares)
-        simd.store_where(bounds.upper, row, chosen, simd.minimum(tight, upper))
+        dots, at = simd.expand(simd.load(scratch.firsts, at), lanes), at + simd.count_bits(lanes)
+        squares = own_squares(screen, row, centers, bounds.slots, dots)
+        margins = margins_for(screen, sizes_of(screen, row, largest), largest, 0)
+        upper = simd.minimum(at_most(margins, squares), simd.load(bounds.upper, row))
+        simd.store_where(bounds.upper, row, simd.from_bits(lanes), upper)
         swap_tiles(queues, tile, n_left)
-        n_left += enqueue(bounds, queues, (n_left, row), lanes, keys_of(squares, slots, bits))
+        keys = keys_of(squares, simd.load(bounds.slots, row), bits)
+        n_left += enqueue(bounds, queues, (n_left, row), lanes, keys)
     return n_left
 
 

@@ -84,15 +84,15 @@ def test_crossed_products_give_the_plain_ones_though_they_wrap_round():
 
 
 @kernel
-def _round_some(values, count, table, step, out):
+def _round_some(values, count, table, where, out):
     rounded = simd.round_product(simd.convert(simd.load_first(values, 0, count), np.float32), 1)
-    simd.store_first(out, 0, count, rounded + simd.lookup(table, simd.lane_numbers() * step))
+    simd.store_first(out, 0, count, rounded + simd.lookup(table, where, 1))
 
 
 @pytest.mark.parametrize("step", [1, 2, 20])
 def test_partial_vectors_touch_only_their_lanes(step):
     out, table = np.full(4, 40, np.int32), np.arange(step * WIDTH, dtype=np.int32) * 10
-    _round_some(np.array([-1.6, 0.4, 2.7]), 3, table, step, out)
+    _round_some(np.array([-1.6, 0.4, 2.7]), 3, table, np.arange(-1, WIDTH, dtype=np.int32) * step, out)
     assert out.tolist() == [-2, 10 * step, 20 * step + 3, 40]
 
 

@@ -177,37 +177,45 @@ def _elements(memory: Memory, starts: Vector, offset: Any) -> list[Any]:
     return elements
 
 
-def _gather(memory: Memory, where: Vector, result: Vector) -> list[Any]:
-    parts = [result.part_type()(ir.Undefined)] * result.count
-    for i, element in enumerate(_elements(memory, where, I64(0))):
-        part, lane = divmod(i, result.width)
-        parts[part] = memory.builder.insert_element(parts[part], element, I32(lane))
-    return parts
+def _gather(memory: Memory, places: Any, result: Vector) -> Any:
+    """Reading each index again is quicker than taking it out of a vector."""
+    builder, part = memory.builder, result.part_type()(ir.Undefined)
+    for lane in map(I32, range(WIDTH)):
+        index = builder.sext(builder.load(builder.gep(places, [lane])), I64)
+        part = builder.insert_element(part, builder.load(memory.address(index, I64(1))), lane)
+    return part
 
 
 @operation
-def lookup(_typing: Any, table: Any, where: Any) -> Any:
-    """``table[where]``, for a table of whole vectors. A short table is searched in registers."""
+def lookup(_typing: Any, table: Any, where: Any, at: Any) -> Any:
+    """``table[where.flat[at:at + WIDTH]]``, for int32 indices and a table of whole vectors.
+
+    A short table is searched in registers.
+    """
     result = Vector(table.dtype, WIDTH)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         memory, part = Memory(context, builder, signature, args), result.part_type()
         found, size = cgutils.alloca_once(builder, part), memory.field("nitems")
-        wanted = builder.extract_value(args[1], 0)
+        listed = Memory(context, builder, types.none(*signature.args[1:]), args[1:])
+        (places,) = listed.parts(result.of(types.int32), I64(WIDTH))
         is_short = builder.icmp_signed("<=", size, I64(_SHORT_TABLE))
         with builder.if_else(is_short) as (short, long):
             with short, cgutils.for_range_slice(builder, I64(0), size, I64(WIDTH)) as (at, _):
                 pointer = builder.bitcast(memory.address(at, I64(WIDTH)), part.as_pointer())
+                wanted = builder.load(places, align=listed.alignment)
                 entries = permute(builder, builder.load(pointer, align=memory.alignment), wanted)
                 here = builder.icmp_signed(
                     ">=", wanted, broadcast(builder, builder.trunc(at, I32), WIDTH)
                 )
                 builder.store(builder.select(here, entries, builder.load(found)), found)
             with long:
-                builder.store(_gather(memory, where, result)[0], found)
+                builder.store(
+                    _gather(memory, builder.bitcast(places, I32.as_pointer()), result), found
+                )
         return join(builder, [builder.load(found)])
 
-    return result(table, where), lower
+    return result(table, where, at), lower
 
 
 @operation

@@ -11,7 +11,7 @@ from fastclust.cluster.screens.frame import ROWS, STACK, Centers
 from fastclust.cluster.screens.integer import PRODUCT, Integer
 
 _TOGETHER = 4  # rows
-_AHEAD = 512  # words, for prefetching
+_AHEAD, _LINE = 512, 16  # words, for prefetching
 
 
 @inline
@@ -19,16 +19,14 @@ def _products(screen: Integer, centers: Centers, listed: Any, at: int, ahead: in
     """For `_TOGETHER` rows, vectors whose lanes sum to their dot products."""
     points, n_words = screen.points, screen.points.shape[1]
     rows, slots = simd.load_each(listed[0], at, _TOGETHER), simd.load_each(listed[1], at, _TOGETHER)
-    later, last = (
-        simd.load_each(listed[0], min(at + ahead, listed[2]), _TOGETHER),
-        (n_words - 1) & -WIDTH,
-    )
+    later = simd.load_each(listed[0], min(at + ahead, listed[2]), _TOGETHER)
+    last = (n_words - 1) & -WIDTH
     simd.prefetch_rows(points, later, n_words - 1)
     words = simd.load_rows(centers.points, slots, last, WIDTH)
     words &= simd.select(simd.lane_numbers() < n_words - last, simd.splat(np.int32(-1)), 0)
     dots = simd.pair_dot(simd.load_rows(points, rows, last, WIDTH), words, simd.splat(np.int32(0)))
     for t in range(0, last, WIDTH):
-        if t % 16 == 0:
+        if t % _LINE == 0:
             simd.prefetch_rows(points, later, t)
         words = simd.load_rows(centers.points, slots, t, WIDTH)
         dots = simd.pair_dot(simd.load_rows(points, rows, t, WIDTH), words, dots)
@@ -49,8 +47,8 @@ def multiply_own(screen: Integer, centers: Centers, listed: Any, buffer: np.ndar
 
 
 @inline
-def own_squares(screen: Integer, row: int, centers: Centers, slots: Any, dots: Any) -> Any:
-    """From the dot products of the tile that starts at `row`."""
-    products = simd.convert(dots, np.float32) * (simd.lookup(centers.sizes, slots) * PRODUCT)
-    norms = simd.load(screen.norms, row) + simd.lookup(centers.norms, slots)
-    return simd.fma(products, simd.load(screen.sizes, row), norms)
+def own_squares(screen: Integer, row: int, centers: Centers, slots: np.ndarray, dots: Any) -> Any:
+    """From the dot products of the tile that starts at `row`. `slots` has every row's."""
+    factors = simd.lookup(centers.sizes, slots, row) * PRODUCT
+    norms = simd.load(screen.norms, row) + simd.lookup(centers.norms, slots, row)
+    return simd.fma(simd.convert(dots, np.float32) * factors, simd.load(screen.sizes, row), norms)
