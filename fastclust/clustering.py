@@ -193,8 +193,10 @@ class Fitter:
             "progress": self.progress,
             "client": self.client,
         }
-        if self.method == "kmeans":
-            result: Any = kmeans(self.items, k, n_init=_KMEANS_RESTARTS, **options)
+        if k == 1:  # Every restart would find the mean.
+            result: Any = kmeans(self.items, k, n_init=1, **options)
+        elif self.method == "kmeans":
+            result = kmeans(self.items, k, n_init=_KMEANS_RESTARTS, **options)
         else:
             result = hierarchical_kmeans(self.items, k, **options)
         clustering = Clustering(self.inputs, self.scaling, result.centers)
