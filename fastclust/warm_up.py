@@ -59,12 +59,11 @@ def _kmeans() -> None:
 def _sparse() -> None:
     for X in _tables(8):
         rows = csr_array(X)
-        for index in (np.int32, np.int64):
-            parts = rows.data, rows.indices.astype(index), rows.indptr.astype(index)
-            _cluster(csr_array(parts))
-            wide = csr_array(parts, shape=(len(X), 2**16))  # Unused columns are left out.
-            for measure in (fc.assign, distances):
-                measure(wide, wide[:2])
+        _cluster(rows)
+        parts = rows.data, rows.indices.astype(np.int64), rows.indptr.astype(np.int64)
+        wide = csr_array(parts, shape=(len(X), 2**16))  # Unused columns are left out.
+        for measure in (fc.assign, distances):
+            measure(wide, wide[:2])
 
 
 def _series() -> None:

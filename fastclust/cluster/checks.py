@@ -120,6 +120,8 @@ def _if_canonical(X: Any) -> Sparse | None:
     longest = longest_row(columns, starts, d)
     if longest < 0:
         return None
+    if d < 2**31:  # Each type of index would need its own kernels.
+        columns = frozen(columns.astype(np.int32, copy=False))
     return Sparse(values, columns, starts, n, d, 1.0, longest, peak_of(values))
 
 

@@ -127,3 +127,11 @@ def test_wide_sparse_centres_are_held_without_their_sums():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5 * start.nbytes
+
+
+def test_long_indices_give_the_same_result_and_stay_as_they_are():
+    short = sparse.random_array((300, 50), density=0.2, format="csr", rng=0)
+    parts = short.data, short.indices.astype(np.int64), short.indptr.astype(np.int64)
+    long = sparse.csr_array(parts, shape=short.shape)
+    np.testing.assert_equal(*(fc.kmeans(X, 5, random_state=0)[:5] for X in (long, short)))
+    assert long.indices.dtype == np.int64
