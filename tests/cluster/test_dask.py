@@ -149,9 +149,14 @@ def once_busy(client, action):
     return thread
 
 
+@pytest.fixture(scope="module")
+def thousand_restarts():
+    return fc.kmeans(X, 30, n_init=1000, random_state=0)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 @pytest.mark.parametrize(("rows_spread", "victims"), [(True, 1), (False, 1), (False, 2)])
-def test_killing_workers_changes_nothing(client, rows_spread, victims):
+def test_killing_workers_changes_nothing(client, thousand_restarts, rows_spread, victims):
     client.wait_for_workers(2, timeout=60)
     pids = list(client.run(os.getpid).values())
     killer = once_busy(client, lambda: [os.kill(pid, signal.SIGKILL) for pid in pids[:victims]])
@@ -162,7 +167,7 @@ def test_killing_workers_changes_nothing(client, rows_spread, victims):
     else:
         remote = fc.kmeans(X, 30, n_init=1000, random_state=0, client=client)
         assert not killer.is_alive()
-        np.testing.assert_equal(remote[:5], fc.kmeans(X, 30, n_init=1000, random_state=0)[:5])
+        np.testing.assert_equal(remote[:5], thousand_restarts[:5])
 
 
 @pytest.mark.parametrize("rows", [X, da.from_array(X, (1500, 5))], ids=["restarts", "rows"])

@@ -92,7 +92,9 @@ def _round_some(values, count, table, where, out):
 @pytest.mark.parametrize("step", [1, 2, 20])
 def test_partial_vectors_touch_only_their_lanes(step):
     out, table = np.full(4, 40, np.int32), np.arange(step * WIDTH, dtype=np.int32) * 10
-    _round_some(np.array([-1.6, 0.4, 2.7]), 3, table, np.arange(-1, WIDTH, dtype=np.int32) * step, out)
+    _round_some(
+        np.array([-1.6, 0.4, 2.7]), 3, table, np.arange(-1, WIDTH, dtype=np.int32) * step, out
+    )
     assert out.tolist() == [-2, 10 * step, 20 * step + 3, 40]
 
 

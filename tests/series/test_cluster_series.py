@@ -149,8 +149,17 @@ def test_beats_ward_over_dtw_on_the_archive_sets(data_dir):
     assert np.mean(leads) > 0.1
 
 
-@pytest.mark.parametrize(("k", "bits"), [(10, 2.7), (30, 3.1)])
-def test_arabic_digits(data_dir, k, bits):
+def test_arabic_digits(data_dir, monkeypatch):
+    measure, measured = partition.squared_dtw, {}
+
+    def measure_once(rows, columns, *options):
+        key = *(hash(each.values.tobytes()) for each in (rows, columns) if each), options
+        if key not in measured:
+            measured[key] = measure(rows, columns, *options)
+        return measured[key].copy()
+
+    monkeypatch.setattr(partition, "squared_dtw", measure_once)
     train = load_study_data(data_dir / "arabic-digits").train
-    labels = fc.cluster_series(train.series, k, random_state=0).labels
-    assert fc.information_gain(train.labels, labels) >= bits
+    for k, bits in (10, 2.7), (30, 3.1):
+        labels = fc.cluster_series(train.series, k, random_state=0).labels
+        assert fc.information_gain(train.labels, labels) >= bits

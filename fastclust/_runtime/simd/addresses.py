@@ -38,9 +38,11 @@ class Memory:
         """The address of the `extent` elements that start at `index`."""
         builder = self.builder
         if self.context.enable_boundscheck:
-            with builder.if_then(builder.icmp_signed(">", extent, I64(0))):
-                for end in (index, builder.add(index, builder.sub(extent, I64(1)))):
-                    cgutils.do_boundscheck(self.context, builder, end, self.field("nitems"))
+            beyond = builder.icmp_signed(">", builder.add(index, extent), self.field("nitems"))
+            outside = builder.or_(builder.icmp_signed("<", index, I64(0)), beyond)
+            touched = builder.icmp_signed(">", extent, I64(0))
+            with cgutils.if_unlikely(builder, builder.and_(outside, touched)):
+                self.context.call_conv.return_user_exc(builder, IndexError, ("out of bounds",))
         return builder.gep(self.field("data"), [index], inbounds=True)
 
     def parts(self, vector: Vector, extent: Any) -> list[Any]:
