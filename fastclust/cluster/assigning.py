@@ -19,7 +19,7 @@ from fastclust.cluster.state import Rows
 
 #: What is packed at a time, unless that is too few rows for each centre to repay its placing.
 _PART_VALUES, _ROWS_PER_CENTER = 2**23, 3
-_FIT_OVERHEAD = 30  # distances for each row: a fit also surveys the rows, and sums the inertia
+_FIT_OVERHEAD = 24  # distances for each row: a fit also surveys the rows
 _NO_GRID = np.empty((0, 0))
 
 _Labeller = Callable[[Dense], np.ndarray]
@@ -68,6 +68,6 @@ def _label_by_sketches(
     sketch = new_sketch(screen, part, directions, n_threads)
     rows = Rows(part, screen, NO_WEIGHTS, False, False, 0.0, sketch)
     strategy = plan.for_fit(plan.Shape.of(part, Integer), len(centers), 1, n_threads)
-    crew = Crew(rows, _NO_GRID, len(centers), strategy._replace(deferred=False, ordered=False))
-    crew.run(np.array(centers[None], np.result_type(centers, part.values), order="C"), 0, 0.0)
-    return crew.best.labels
+    strategy = strategy._replace(deferred=False, ordered=False, trailed=False)
+    crew = Crew(rows, _NO_GRID, len(centers), strategy)
+    return crew.label(np.array(centers, np.result_type(centers, part.values), order="C"))

@@ -108,6 +108,11 @@ class Crew:
         self._lloyd(self._stepped, Resume(iteration=0 if first else 1, stop=last))
         return float(self._stepped.inertia[0]) if last else 0.0
 
+    def label(self, centers: np.ndarray) -> np.ndarray:
+        """Each row's nearest centre, under a plan that is not `ordered`."""
+        self._lloyd(self._new_batch(centers[None], 0, 0.0)._replace(pause=True), Resume())
+        return self.bounds.slots[: self.rows.matrix.n_rows]
+
     def _new_batch(self, starts: np.ndarray, max_iter: int, threshold: float) -> Batch:
         orders = group_orders(starts, self.plan, self.rows.screen.frame.scale, HEAP)
         inertia, n_iter = np.empty(len(starts)), np.empty(len(starts), np.int64)

@@ -83,7 +83,7 @@ def lloyd(
             run_stage(mailbox, (ASSIGN, int(iteration == 0), int(summing)))
             if summing and update.backlog.lengths.size:
                 run_stage(mailbox, (ADD, 0, 0))
-        if last:
+        if last and not (batch.pause and batch.max_iter == 0):
             batch.inertia[restart], batch.n_iter[restart] = _finish(mailbox, rows, state), iteration
             run_stage(mailbox, (RECORD, restart, 0))
             restart, iteration = restart + 1, 0

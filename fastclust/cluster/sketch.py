@@ -32,7 +32,7 @@ from fastclust.cluster.screens import (
     place,
 )
 from fastclust.cluster.screens.folding import dots_with, lay_out
-from fastclust.cluster.screens.integer import NORM, STRETCH, place_packed
+from fastclust.cluster.screens.integer import NORM, PEAK, STRETCH, dots_of, place_packed
 
 #: The most directions, up to which `_REST_ERROR` holds.
 MOST_DIRECTIONS = 127
@@ -40,7 +40,7 @@ MOST_DIRECTIONS = 127
 #: by under 4e-6 of the squared size, and so the rest itself by under this share of the size.
 _SHORTFALL, _REST_ERROR = 2.0**-11, 1e-4
 _CHUNK = 64  # rows
-DIRECTION_STEPS = 32700  # in a direction's length, which may all be in one column
+_MOST_STEPS = 32700  # in a direction's length
 
 
 class Sketch(NamedTuple):
@@ -56,19 +56,19 @@ class SketchedCenters(NamedTuple):
 
 
 @subroutine
-def _project(sketch: Sketch, full: Any, span: Any, out: np.ndarray, rests: np.ndarray) -> None:
-    """Sketch `ROWS` of the `full` points, sizes and norms. `span` is the first, the last that
-    exists, and what to add for their rows in `out`.
+def _project(sketch: Sketch, full: Integer, span: Any, out: np.ndarray, rests: np.ndarray) -> None:
+    """Sketch `ROWS` of the `full` points. `span` is the first, the last that exists, and what to
+    add for their rows in `out`.
 
     A last panel may run on into the next row there, so it goes first.
     """
-    (points, sizes, norms), (first, last, shift) = full, span
+    sizes, norms, (first, last, shift) = full.sizes, full.norms, span
     rows, count = simd.counting(first, last, ROWS), len(sketch.directions.exact)
     targets = simd.counting(first + shift, last + shift, ROWS)
     factors = simd.spread_rows(sizes, rows, 0) * sketch.factor
     squares = simd.splat(np.float32(0), STACK)
     for panel in range(len(sketch.directions.panels) - 1, -1, -1):
-        dots = simd.convert(dots_with(points, rows, sketch.directions, panel), np.float32)
+        dots = simd.convert(dots_of(full, rows, sketch.directions, panel), np.float32)
         positions = simd.select(simd.lane_numbers() < count - panel * WIDTH, dots * factors, 0)
         squares = simd.fma(positions, positions, squares)
         simd.store_rows(out, targets, panel * WIDTH, simd.convert(positions, out.dtype.type))
@@ -86,20 +86,28 @@ def _sketch_rows(
     for number in claims(seat.team, seat.number, -(-n_rows // _CHUNK)):
         start, count = number * _CHUNK, min(_CHUNK, n_rows - number * _CHUNK)
         for row in range(start, start + count, ROWS):
-            packed = full.points, full.sizes, full.norms
-            _project(sketch, packed, (row, n_rows - 1, -start), chunk.values, sketch.rests)
+            _project(sketch, full, (row, n_rows - 1, -start), chunk.values, sketch.rests)
         part = Integer(
             points[start:], sizes[start:], norms[start:], crosses[start * SLOW_PRODUCTS :], frame
         )
         pack(part, chunk, (0, count), buffer)
 
 
-def _as_words(directions: np.ndarray) -> np.ndarray:
-    """Directions as `Integer` holds rows, but all of one length, and then some rows of zeros."""
-    (count, d), lengths = directions.shape, np.linalg.norm(directions, axis=1, keepdims=True)
+def rounded_directions(directions: np.ndarray) -> np.ndarray:
+    """Whole numbers, of one length for all, which is as great as `PEAK` allows."""
+    lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+    units = directions / np.where(lengths, lengths, 1)
+    return np.rint(units * (PEAK / max(np.abs(units).max(), PEAK / _MOST_STEPS)))
+
+
+def _as_words(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Directions as `Integer` holds rows, followed by some rows of zeros; and their crosses."""
+    count, d = directions.shape
     halves = np.zeros((count + ROWS + 1, d + d % 2), np.int16)
-    halves[:count, :d] = np.rint(directions / np.where(lengths, lengths, 1) * DIRECTION_STEPS)
-    return np.stack(np.hsplit(halves, 2), axis=2).view(np.int32)[:, :, 0]
+    halves[:count, :d] = rounded_directions(directions)
+    words = np.stack(np.hsplit(halves, 2), axis=2)
+    products = np.einsum("iwh,iwh->i", words[:count, :-1:2], words[:count, 1::2], dtype=np.int32)
+    return words.view(np.int32)[:, :, 0], -products
 
 
 @kernel
@@ -123,7 +131,8 @@ def new_sketch(full: Integer, matrix: Dense, directions: np.ndarray, n_threads: 
     """Sketch every packed row. The float32 `directions` should be orthonormal, or else zero."""
     (count, d), n = directions.shape, matrix.n_rows
     panels = new_centers(full, count)
-    largest = max(_lay_directions(_as_words(directions), panels), 1)
+    words, panels.crosses[:count] = _as_words(directions)
+    largest = max(_lay_directions(words, panels), 1)
     factor = (1 - _SHORTFALL) / largest**0.5 / NORM
 
     points = matrix._replace(n_columns=count + 1)  # They are already in the frame.
@@ -160,7 +169,8 @@ def _sketch_panel(
     sketch: Sketch, full: Centers, sketched: Any, panel: int, buffer: np.ndarray
 ) -> None:
     (centers, rests), low = sketched, panel * WIDTH
-    packed, high = (full.points, full.sizes, full.norms), min(low + WIDTH, len(full.exact))
+    packed = Integer(full.points, full.sizes, full.norms, full.crosses, sketch.screen.frame)
+    high = min(low + WIDTH, len(full.exact))
     for slot in range(low, high, ROWS):
         _project(sketch, packed, (slot, high - 1, 0), centers.exact, rests)
     for slot in range(low, high):

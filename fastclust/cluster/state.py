@@ -68,7 +68,9 @@ class Batch(NamedTuple):
     n_iter: np.ndarray
     max_iter: int
     threshold: float
-    pause: bool  # return before every update, for the caller to add other blocks' sums
+    #: Return before every update, for the caller to add other blocks' sums. With a `max_iter` of 0,
+    #: return as soon as the rows have their slots.
+    pause: bool
 
 
 class Resume(NamedTuple):

@@ -11,7 +11,7 @@ from fastclust.cluster import assigning, plan, problem, sketching
 from fastclust.cluster.crew import Crew
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens.integer import NORM
-from fastclust.cluster.sketch import DIRECTION_STEPS, new_sketch
+from fastclust.cluster.sketch import new_sketch, rounded_directions
 from fastclust.cluster.sketching import Job, find_directions
 from tests.cluster.drawn import HARD, assert_bounds_hold, assert_same_fit
 from tests.naive import kmeans as naive
@@ -111,7 +111,7 @@ def test_a_sketch_is_within_its_rounding_of_the_true_one(noise, count):
     rows, directions = problem.Problem(X).rows, principal(X, count)
     sketch = new_sketch(rows.screen, rows.matrix, np.float32(directions), 2)
     X = (X - rows.screen.frame.offset) * rows.screen.frame.scale
-    rounded, sizes = np.rint(directions * DIRECTION_STEPS), norm(X, axis=1)
+    rounded, sizes = rounded_directions(np.float32(directions)), norm(X, axis=1)
     positions = X @ rounded.T * (sketch.factor * NORM)
     true = np.column_stack([positions, np.sqrt(sizes**2 - norm(positions, axis=1) ** 2)])
 

@@ -213,12 +213,15 @@ def _crossed_dots(screen: Integer, rows: Any, centers: Centers, panel: int) -> A
     return dots
 
 
-def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
+@inline
+def dots_of(screen: Integer, rows: Any, centers: Centers, panel: int) -> Any:
     if SLOW_PRODUCTS and not folding.is_folded(screen.points, centers, panel):
-        dots = _crossed_dots(screen, rows, centers, panel)
-    else:
-        dots = folding.dots_with(screen.points, rows, centers, panel)
-    return _squares(screen, rows, centers, panel, dots)
+        return _crossed_dots(screen, rows, centers, panel)
+    return folding.dots_with(screen.points, rows, centers, panel)
+
+
+def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
+    return _squares(screen, rows, centers, panel, dots_of(screen, rows, centers, panel))
 
 
 def measure_two(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
