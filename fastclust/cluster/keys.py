@@ -30,6 +30,7 @@ from fastclust.cluster.screens import (
     measure_two,
     pair_across,
 )
+from fastclust.cluster.screens.fetching import later_rows
 from fastclust.cluster.screens.folding import all_folded, lines_up
 from fastclust.cluster.screens.frame import in_lanes
 from fastclust.cluster.screens.in_place import measure_pair
@@ -59,24 +60,25 @@ def _keep_two(least: Any, second: Any, left: Any, right: Any) -> tuple[Any, Any]
 
 
 @inline
-def _panel_keys(screen: Screen, rows: Any, centers: Centers, group: Any, buffer: Any) -> Any:
-    """The keys of a group's first panel."""
-    squares = measure(screen, rows, centers, group[0] // WIDTH, buffer)
+def _panel_keys(screen: Screen, rows: Any, centers: Centers, group: Any, work: Any) -> Any:
+    """The keys of a group's first panel. `work` is the buffer and the `Later` rows."""
+    squares = measure(screen, rows, centers, group[0] // WIDTH, work[0], work[1])
     return keys_of(squares, simd.lane_numbers() + group[0], group[2])
 
 
 @inline
 def _by_panels(screen: Screen, queued: Any, centers: Centers, group: Any, buffer: Any) -> Any:
     (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
+    queue, later = later_rows(queued[0], queued[1], queued[2])
     least = second = simd.splat(np.int32(NO_KEY), STACK)
     if (high - low - 1) // WIDTH % 2 == 0:  # An odd panel goes first, and may be the only one.
-        least = _panel_keys(screen, rows, centers, group, buffer)
+        least = _panel_keys(screen, rows, centers, group, (buffer, (queue, later)))
         if high - low <= WIDTH:
             return simd.two_least(least, None)
-        low += WIDTH
+        low, later = low + WIDTH, 0
     for slot in range(low, high, 2 * WIDTH):
-        left, right = measure_two(screen, rows, centers, slot // WIDTH, buffer)
-        slots = simd.lane_numbers() + slot
+        left, right = measure_two(screen, rows, centers, slot // WIDTH, buffer, (queue, later))
+        slots, later = simd.lane_numbers() + slot, 0
         least, second = _keep_two(
             least, second, keys_of(left, slots, bits), keys_of(right, slots + WIDTH, bits)
         )
@@ -89,9 +91,11 @@ def _by_folds(screen: Integer, queued: Any, centers: Centers, group: Any, buffer
     if not all_folded(screen.points):
         return _by_panels(screen, queued, centers, group, buffer)
     (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
+    queue, later = later_rows(queued[0], queued[1], queued[2])
     least = second = simd.splat(np.int32(NO_KEY), STACK)
     for slot in range(low, high, WIDTH):
-        keys = _panel_keys(screen, rows, centers, (slot, high, bits), buffer)
+        work = buffer, (queue, later * (slot == low))
+        keys = _panel_keys(screen, rows, centers, (slot, high, bits), work)
         if high - low <= WIDTH:
             return simd.two_least(keys, None)
         least, second = simd.minimum(least, keys), simd.minimum(second, simd.maximum(least, keys))
@@ -187,8 +191,9 @@ def _note_either(screen: Integer, queued: Any, centers: Centers, group: Any, scr
         _note_panels(screen, queued, centers, group, scratch)
 
 
-#: ``note_two_nearest(screen, (queue, at), centers, (low, high, bits), scratch)``: store at `at` the
-#: least and second least key of each of the next `rows_at_once` rows, from slot `low` to `high`.
+#: ``note_two_nearest(screen, (queue, at, end), centers, (low, high, bits), scratch)``: store at
+#: `at` the least and second least key of each of the next `rows_at_once` rows, from slot `low` to
+#: `high`. Rows before `end` are worth fetching.
 note_two_nearest = by_kind(
     dict.fromkeys((Direct, Integer, Scattered), _note_panels)
     | {InPlace: _noting(_by_pairs), TiledDirect: _note_across, TiledInteger: _noting(_by_scores)}

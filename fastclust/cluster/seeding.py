@@ -31,6 +31,7 @@ from fastclust.cluster.screens import (
     prefetch_points,
     words_of,
 )
+from fastclust.cluster.screens.fetching import later_rows
 from fastclust.cluster.sketch import Sketch, SketchedCenters, copy_sketch, new_sketched
 from fastclust.cluster.state import Rows
 
@@ -114,7 +115,7 @@ def _propose(rows: Rows, trials: Trials, key: tuple[int, int, int], buffer: Any)
     trials.safe[0] = 0
     for first in range(0, step, ROWS):
         centers = simd.load_each(trials.chosen, first, ROWS)
-        squares = measure(rows.screen, centers, candidates, 0, buffer)
+        squares = measure(rows.screen, centers, candidates, 0, buffer, (trials.queues, 0))
         simd.store(trials.safe, first, simd.maximum(simd.two_least(squares, None)[0], 0) / 4)
 
 
@@ -125,7 +126,8 @@ def _drop_by_sketch(sketch: Sketch, points: Any, trials: Any, span: Any, buffer:
     for at in range(first, end, WIDTH):
         for part in range(0, WIDTH, ROWS):
             batch = simd.load_each(queues, at + part, ROWS)
-            squares = measure(sketch.screen, batch, trials.sketched.centers, 0, buffer)
+            later = later_rows(queues, at + part, end)
+            squares = measure(sketch.screen, batch, trials.sketched.centers, 0, buffer, later)
             simd.store(buffer, part, simd.two_least(squares, None)[0])
         rows, sizes = simd.load(queues, at), simd.lookup(sketch.screen.sizes, queues, at)
         margins = margins_for(sketch.screen, sizes, largest, 0)
@@ -170,7 +172,9 @@ def _weigh(rows: Rows, trials: Trials, chunk: int, step: int, buffer: np.ndarray
             continue
         prefetch_points(rows.screen, queues, at, end)
         batch = simd.load_each(queues, at, ROWS)
-        squares = measure(rows.screen, batch, trials.candidates, 0, buffer)
+        squares = measure(
+            rows.screen, batch, trials.candidates, 0, buffer, later_rows(queues, at, end)
+        )
         saved = simd.maximum(simd.spread_rows(urn.odds, batch, 0) - squares, 0)
         simd.store(queues, at + capacity, simd.bits_of_each(saved > 0))
         if rows.weights.size:

@@ -68,7 +68,9 @@ def _project(sketch: Sketch, full: Integer, span: Any, out: np.ndarray, rests: n
     factors = simd.spread_rows(sizes, rows, 0) * sketch.factor
     squares = simd.splat(np.float32(0), STACK)
     for panel in range(len(sketch.directions.panels) - 1, -1, -1):
-        dots = simd.convert(dots_of(full, rows, sketch.directions, panel), np.float32)
+        dots = simd.convert(
+            dots_of(full, rows, sketch.directions, panel, (full.points, 0)), np.float32
+        )
         positions = simd.select(simd.lane_numbers() < count - panel * WIDTH, dots * factors, 0)
         squares = simd.fma(positions, positions, squares)
         simd.store_rows(out, targets, panel * WIDTH, simd.convert(positions, out.dtype.type))
@@ -120,7 +122,8 @@ def _lay_directions(points: np.ndarray, panels: Centers) -> float:
     for panel in range(len(panels.panels)):
         sums = simd.splat(0.0)
         for first in range(0, count, ROWS):
-            dots = dots_with(points, simd.counting(first, None, ROWS), panels, panel)
+            rows = simd.counting(first, None, ROWS)
+            dots = dots_with(points, rows, panels, panel, (points, 0))
             sums += simd.fold(simd.absolute(simd.convert(dots, np.float64)))
         real = simd.lane_numbers() < count - panel * WIDTH
         largest = max(largest, simd.greatest(simd.select(real, sums, 0)))

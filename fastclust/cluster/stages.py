@@ -125,10 +125,11 @@ def _assign_rows(
             n_tiles = loosen(bounds, scratch.queues, start, stop, trails.spans.size > 0)
         whole = rows.screen, centers, sketched
         n_left = thin_out(rows.sketch, whole, bounds, scratch, (start, n_tiles))
-        if is_kind(rows.sketch, Sketch) or (bounds.tightened and not first):
+        tight = is_kind(rows.sketch, Sketch) or (bounds.tightened and not first)
+        if tight:
             n_left = tighten(rows.screen, centers, bounds, scratch, n_left)
         measured = sweep(
-            rows.screen, rows.matrix, centers, bounds, scratch, (start, n_left, 0), True
+            rows.screen, rows.matrix, centers, bounds, scratch, (start, n_left, 0), True, not tight
         )
         swept = ticks()
         if summing:

@@ -52,6 +52,7 @@ from fastclust.cluster.screens import (
     rows_at_once,
     sizes_of,
 )
+from fastclust.cluster.screens.fetching import CACHED_WORDS
 
 _FETCHED_VALUES = 768  # at once, of rows to settle. Longer rows are fetched one by one.
 
@@ -92,7 +93,7 @@ def screen_queues(
     """Returns the number of distances measured."""
     queues, measured, block = scratch.queues, 0, scratch.limits.size
     step = rows_at_once(screen, centers)
-    fetched = 0 if len(screen.points) >= 2 * block and cold else block
+    fetched = 0 if cold and screen.points.size > CACHED_WORDS else block
     for group in range(queues.rows.shape[0]):
         first, end = take_queue(queues, group, start)
         low, high = _slots_of(group, group_bits, centers)
@@ -100,7 +101,8 @@ def screen_queues(
             if fetched < block:  # After that, most of the block is in the cache.
                 for part in range(at, at + step, ROWS):
                     prefetch_points(screen, queues.rows, part, end)
-            note_two_nearest(screen, (queues.rows, at), centers, (low, high, group_bits), scratch)
+            queued = queues.rows, at, end * (fetched < block)
+            note_two_nearest(screen, queued, centers, (low, high, group_bits), scratch)
         measured, fetched = measured + (end - first) * (high - low), fetched + end - first
     return measured
 
@@ -238,7 +240,9 @@ def _settle(
             for i in range(n_fetched):
                 prefetch_row(matrix, rows[i] + shift)
             for panel in range(low // WIDTH, (high + WIDTH - 1) // WIDTH):
-                squares = measure(screen, rows, centers, panel, scratch.buffer)
+                squares = measure(
+                    screen, rows, centers, panel, scratch.buffer, (scratch.queues.rows, 0)
+                )
                 real = simd.lane_numbers() < high - panel * WIDTH
                 rivals = simd.bits_of_each((squares <= limits) & real)
                 for i in range(min(ROWS, end - at)):
@@ -262,16 +266,15 @@ def sweep(
     scratch: Scratch,
     block: Any,
     bounding: bool,
+    cold: bool,
 ) -> int:
     """Update the slots of a `block`: (start, tiles queued, what to add to get the matrix's row).
 
     Without `bounding`, which needs one group and forgotten bounds, they may stay as they are.
-    Returns how many distances were measured.
+    The rows are `cold` unless they were just read. Returns how many distances were measured.
     """
     start, n_tiles, _ = block
-    measured = screen_queues(
-        screen, centers, scratch, bounds.group_bits, start, not bounds.tightened
-    )
+    measured = screen_queues(screen, centers, scratch, bounds.group_bits, start, cold)
     largest = largest_size(centers)
     if not bounding:
         n_tiles = _decide_plainly(screen, bounds, scratch, n_tiles, largest)

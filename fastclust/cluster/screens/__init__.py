@@ -10,7 +10,7 @@ of which `tiled` borrows some from `direct`:
   It returns their summed squared size, which is NaN or beyond `TRUSTED` if any is not finite.
   `InPlace` packs nothing and returns 0; it measures such a row as beyond `TRUSTED`.
 - ``place(screen, centers, slot, buffer)`` packs a centre whose exact value has been set.
-- ``measure(screen, rows, centers, panel, buffer)``: `WIDTH` squares for each of `ROWS` rows.
+- ``measure(screen, rows, centers, panel, buffer, later)``: `WIDTH` squares for each of `ROWS` rows.
 - ``sizes_of(screen, row, largest_center)``: bounds on the norms of the tile that starts at `row`.
 """
 
@@ -34,6 +34,7 @@ from fastclust.cluster.screens import (
     tiled_integer,
 )
 from fastclust.cluster.screens.direct import Direct
+from fastclust.cluster.screens.fetching import MOST_AT_ONCE, Later, fetch_whole
 from fastclust.cluster.screens.frame import (
     ACROSS,
     ROOM_FOR_TWO,
@@ -110,10 +111,11 @@ pair_across = by_kind(
 )
 
 
-def _measure_in_turn(screen: Screen, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
-    return measure(screen, rows, centers, panel, buffer), measure(
-        screen, rows, centers, panel + 1, buffer
-    )
+def _measure_in_turn(
+    screen: Screen, rows: Any, centers: Centers, panel: int, buffer: Any, later: Later
+) -> Any:
+    left = measure(screen, rows, centers, panel, buffer, later)
+    return left, measure(screen, rows, centers, panel + 1, buffer, (later[0], 0))
 
 
 #: `measure` for a panel and the next, unless `folding.all_folded`.
@@ -198,23 +200,23 @@ def new_buffer(screen: Screen, arena: Arena = HEAP) -> np.ndarray:
     return aligned((STACK + room,), np.float32, arena)
 
 
-@inline
-def _prefetch_queued(screen: Screen, queue: np.ndarray, at: int, end: int) -> None:
-    """Start fetching dense rows from further down a queue, unless they are very short."""
-    n_words = screen.points.shape[-1]
-    if screen.points.ndim == 2 and n_words > 4 and at + 3 * ROWS <= end:
-        for i in range(ROWS):
-            row = simd.load_each(queue, at + 2 * ROWS + i, 1)[0]
-            simd.prefetch(screen.points, row * n_words, n_words + 12)
+def _prefetch_all(screen: Screen, queue: np.ndarray, at: int, end: int) -> None:
+    fetch_whole(screen.points, queue, at, end)
+
+
+def _prefetch_short(screen: Integer, queue: np.ndarray, at: int, end: int) -> None:
+    if screen.points.shape[1] <= MOST_AT_ONCE:
+        fetch_whole(screen.points, queue, at, end)
 
 
 def _prefetch_out_of_sequence(screen: InPlace, queue: np.ndarray, at: int, end: int) -> None:
     ahead = at + 2 * ROWS
     if ahead + ROWS <= end and not in_place.in_sequence(simd.load_each(queue, ahead, ROWS)):
-        _prefetch_queued(screen, queue, at, end)
+        fetch_whole(screen.points, queue, at, end)
 
 
 #: ``prefetch_points(screen, queue, at, end)``, for the rows that `measure` will not fetch itself.
 prefetch_points = by_kind(
-    dict.fromkeys(_MODULES, _prefetch_queued) | {InPlace: _prefetch_out_of_sequence}
+    dict.fromkeys(_MODULES, _prefetch_all)
+    | {Integer: _prefetch_short, InPlace: _prefetch_out_of_sequence}
 )

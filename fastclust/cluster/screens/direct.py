@@ -65,7 +65,9 @@ def place(screen: Direct, centers: Centers, slot: int, buffer: np.ndarray) -> No
     centers.sizes[slot] = np.sqrt(place_floats(screen.frame, centers, slot, buffer))
 
 
-def measure(screen: Direct, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
+def measure(
+    screen: Direct, rows: Any, centers: Centers, panel: int, _buffer: Any, _later: Any
+) -> Any:
     d = centers.panels.shape[1]
     total = simd.splat(simd.load(centers.norms, panel * WIDTH), STACK)  # zero, but for padding
     for t in range(d):

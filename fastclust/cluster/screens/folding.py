@@ -13,6 +13,7 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
+from fastclust.cluster.screens.fetching import Later, fetch_line
 from fastclust.cluster.screens.frame import ROOM_FOR_TWO, STACK, Centers, lay_across
 
 _SHORT_WORDS = 16  # in a row, for which summing the runs costs more than it saves
@@ -70,11 +71,15 @@ def _dots_in(run: int, parts: int) -> Callable[..., Any]:
     lanes, all_lanes = parts * WIDTH, parts * STACK
 
     @inline
-    def dots_in_fold(points: np.ndarray, rows: Any, panels: np.ndarray, panel: int) -> Any:
+    def dots_in_fold(points: np.ndarray, rows: Any, panels: Any, panel: int, later: Later) -> Any:
         dots, first = simd.splat(np.int32(0), all_lanes), panel * panels.shape[1] * WIDTH
-        for t in range((points.shape[1] + run - 1) // run):
-            words = simd.reinterpret(simd.load(panels, first + t * lanes, lanes), np.int32)
-            dots = simd.pair_dot(words, simd.spread_runs(points, rows, run * t, run, parts), dots)
+        done = 0
+        while done < points.shape[1]:
+            start, done = done, fetch_line(points, later, done, points.shape[1])
+            for t in range(start // run, (done + run - 1) // run):
+                words = simd.reinterpret(simd.load(panels, first + t * lanes, lanes), np.int32)
+                theirs = simd.spread_runs(points, rows, run * t, run, parts)
+                dots = simd.pair_dot(words, theirs, dots)
         return simd.total_of_runs(dots, run, parts)
 
     return dots_in_fold
@@ -86,13 +91,13 @@ _more_in_fours = _dots_in(4, 3) if WIDTH == 16 else _in_fours
 
 
 @inline
-def dots_with(points: np.ndarray, rows: Any, centers: Centers, panel: int) -> Any:
+def dots_with(points: np.ndarray, rows: Any, centers: Centers, panel: int, later: Later) -> Any:
     """`WIDTH` dot products for each of `ROWS` rows. Lanes with no centre hold anything."""
     run, parts = _fold_of(points, centers, panel)
     if parts == 3:
-        return _more_in_fours(points, rows, centers.panels, panel)
+        return _more_in_fours(points, rows, centers.panels, panel, later)
     if run == 4:
-        return _in_fours(points, rows, centers.panels, panel)
+        return _in_fours(points, rows, centers.panels, panel, later)
     if run == 2:
-        return _in_twos(points, rows, centers.panels, panel)
-    return unfolded_dots(points, rows, centers.panels, panel)
+        return _in_twos(points, rows, centers.panels, panel, later)
+    return unfolded_dots(points, rows, centers.panels, panel, later)

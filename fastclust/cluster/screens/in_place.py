@@ -136,7 +136,9 @@ def measure_pair(screen: InPlace, rows: Any, centers: Centers, slot: int) -> tup
     return simd.minimum(for_left, MOST), simd.minimum(for_right, MOST) + padding
 
 
-def measure(screen: InPlace, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
+def measure(
+    screen: InPlace, rows: Any, centers: Centers, panel: int, buffer: Any, _later: Any
+) -> Any:
     squares, first = simd.splat(np.float32(np.inf), STACK), panel * WIDTH
     for lane in range(0, min(WIDTH, centers.exact.shape[0] - first), 2):
         left, right = measure_pair(screen, rows, centers, first + lane)

@@ -14,6 +14,7 @@ from fastclust._runtime.jit import inline, subroutine
 from fastclust._runtime.simd import SLOW_PRODUCTS, WIDTH
 from fastclust.cluster.matrix import Dense
 from fastclust.cluster.screens import folding
+from fastclust.cluster.screens.fetching import Later, fetch_line
 from fastclust.cluster.screens.frame import (
     ROWS,
     STACK,
@@ -200,38 +201,47 @@ def _squares(screen: Integer, rows: Any, centers: Centers, panel: int, dots: Any
 
 
 @inline
-def _crossed_dots(screen: Integer, rows: Any, centers: Centers, panel: int) -> Any:
+def _crossed_dots(screen: Integer, rows: Any, centers: Centers, panel: int, later: Later) -> Any:
     points, n_words, first = screen.points, screen.points.shape[1], panel * centers.panels.shape[1]
     dots = simd.spread_rows(screen.crosses, rows, 0) + simd.load(centers.crosses, panel * WIDTH)
+    done, paired = 0, n_words & -2
+    while done < paired:
+        start, done = done, fetch_line(points, later, done, paired)
+        for t in range(start, done, 2):
+            at = (first + t) * WIDTH
+            x, y = simd.spread_rows(points, rows, t), simd.spread_rows(points, rows, t + 1)
+            dots = simd.crossed_dot(x, y, _words(centers, at), _words(centers, at + WIDTH), dots)
     if n_words & 1:
-        last = simd.spread_rows(points, rows, n_words - 1)
-        dots = simd.pair_dot(_words(centers, (first + n_words - 1) * WIDTH), last, dots)
-    for t in range(0, n_words - 1, 2):
-        even, odd = _words(centers, (first + t) * WIDTH), _words(centers, (first + t + 1) * WIDTH)
-        x, y = simd.spread_rows(points, rows, t), simd.spread_rows(points, rows, t + 1)
-        dots = simd.crossed_dot(x, y, even, odd, dots)
+        last = simd.spread_rows(points, rows, paired)
+        dots = simd.pair_dot(_words(centers, (first + paired) * WIDTH), last, dots)
     return dots
 
 
 @inline
-def dots_of(screen: Integer, rows: Any, centers: Centers, panel: int) -> Any:
+def dots_of(screen: Integer, rows: Any, centers: Centers, panel: int, later: Later) -> Any:
     if SLOW_PRODUCTS and not folding.is_folded(screen.points, centers, panel):
-        return _crossed_dots(screen, rows, centers, panel)
-    return folding.dots_with(screen.points, rows, centers, panel)
+        return _crossed_dots(screen, rows, centers, panel, later)
+    return folding.dots_with(screen.points, rows, centers, panel, later)
 
 
-def measure(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
-    return _squares(screen, rows, centers, panel, dots_of(screen, rows, centers, panel))
+def measure(
+    screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any, later: Later
+) -> Any:
+    return _squares(screen, rows, centers, panel, dots_of(screen, rows, centers, panel, later))
 
 
-def measure_two(screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
+def measure_two(
+    screen: Integer, rows: Any, centers: Centers, panel: int, _buffer: Any, later: Later
+) -> Any:
     """Where the registers hold two unfolded panels' sums, each word need be loaded only once."""
-    stride = centers.panels.shape[1]
+    stride, n_words, done = centers.panels.shape[1], screen.points.shape[1], 0
     left = right = simd.splat(np.int32(0), STACK)
-    for t in range(screen.points.shape[1]):
-        words, at = simd.spread_rows(screen.points, rows, t), (panel * stride + t) * WIDTH
-        left = simd.pair_dot(_words(centers, at), words, left)
-        right = simd.pair_dot(_words(centers, at + stride * WIDTH), words, right)
+    while done < n_words:
+        start, done = done, fetch_line(screen.points, later, done, n_words)
+        for t in range(start, done):
+            words, at = simd.spread_rows(screen.points, rows, t), (panel * stride + t) * WIDTH
+            left = simd.pair_dot(_words(centers, at), words, left)
+            right = simd.pair_dot(_words(centers, at + stride * WIDTH), words, right)
     return _squares(screen, rows, centers, panel, left), _squares(
         screen, rows, centers, panel + 1, right
     )

@@ -7,11 +7,12 @@ import numpy as np
 from fastclust._runtime import simd
 from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
+from fastclust.cluster.screens.fetching import LINE
 from fastclust.cluster.screens.frame import ROWS, STACK, Centers
 from fastclust.cluster.screens.integer import PRODUCT, Integer
 
 _TOGETHER = 4  # rows
-_AHEAD, _LINE = 512, 16  # words, for prefetching
+_AHEAD = 512  # words, for prefetching
 
 
 @inline
@@ -26,7 +27,7 @@ def _products(screen: Integer, centers: Centers, listed: Any, at: int, ahead: in
     words &= simd.select(simd.lane_numbers() < n_words - last, simd.splat(np.int32(-1)), 0)
     dots = simd.pair_dot(simd.load_rows(points, rows, last, WIDTH), words, simd.splat(np.int32(0)))
     for t in range(0, last, WIDTH):
-        if t % _LINE == 0:
+        if t % LINE == 0:
             simd.prefetch_rows(points, later, t)
         words = simd.load_rows(centers.points, slots, t, WIDTH)
         dots = simd.pair_dot(simd.load_rows(points, rows, t, WIDTH), words, dots)

@@ -123,12 +123,16 @@ def _squares(screen: Scattered, rows: Any, centers: Centers, panel: int, dots: A
     return simd.fma(dots, -2, summed_norms(screen, rows, centers, panel))
 
 
-def measure(screen: Scattered, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
+def measure(
+    screen: Scattered, rows: Any, centers: Centers, panel: int, buffer: Any, _later: Any
+) -> Any:
     _dots(screen, rows, centers, panel, False, buffer)
     return _squares(screen, rows, centers, panel, simd.load(buffer, 0, STACK))
 
 
-def measure_two(screen: Scattered, rows: Any, centers: Centers, panel: int, buffer: Any) -> Any:
+def measure_two(
+    screen: Scattered, rows: Any, centers: Centers, panel: int, buffer: Any, _later: Any
+) -> Any:
     _dots(screen, rows, centers, panel, True, buffer)
     left, right = simd.load(buffer, 0, STACK), simd.load(buffer, STACK, STACK)
     return _squares(screen, rows, centers, panel, left), _squares(

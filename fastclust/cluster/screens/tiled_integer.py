@@ -147,8 +147,10 @@ def place(screen: TiledInteger, centers: Centers, slot: int, buffer: np.ndarray)
             centers.panels.view(np.int32)[padding // WIDTH, n_words, padding % WIDTH] = NO_SCORE
 
 
-def measure(screen: TiledInteger, rows: Any, centers: Centers, panel: int, _buffer: Any) -> Any:
-    dots = unfolded_dots(screen.points, rows, centers.panels, panel)
+def measure(
+    screen: TiledInteger, rows: Any, centers: Centers, panel: int, _buffer: Any, _later: Any
+) -> Any:
+    dots = unfolded_dots(screen.points, rows, centers.panels, panel, (screen.points, 0))
     norms = summed_norms(screen, rows, centers, panel)
     return simd.fma(simd.convert(dots, np.float32), 2 * screen.center_size / NORM, norms)
 
