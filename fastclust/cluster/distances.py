@@ -14,6 +14,7 @@ from fastclust.cluster.matrix import (
     Sparse,
     distance,
     distance_in_parts,
+    look_ahead,
     new_exact,
     summarise_center,
 )
@@ -43,9 +44,10 @@ def _padded(matrix: Matrix, values: np.ndarray) -> np.ndarray:
 def to_own(
     seat: Seat, matrix: Matrix, exact: np.ndarray, slots: np.ndarray, grain: int, out: np.ndarray
 ) -> None:
+    ahead = look_ahead(matrix)
     for part in claims(seat.team, seat.number, (out.size + grain - 1) // grain):
         for row in range(part * grain, min((part + 1) * grain, out.size)):
-            out[row] = simd.total(distance_in_parts(matrix, row, exact, slots[row], True))
+            out[row] = simd.total(distance_in_parts(matrix, row, exact, slots[row], row + ahead))
 
 
 def own_squares(

@@ -105,9 +105,10 @@ def _by_folds(screen: Integer, queued: Any, centers: Centers, group: Any, buffer
 @inline
 def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffer: Any) -> Any:
     (low, high, bits), rows = group, simd.load_each(queued[0], queued[1], ROWS)
+    later = later_rows(queued[0], queued[1], queued[2])
     least = second = simd.splat(np.int32(NO_KEY), ROWS)
     for slot in range(low, high, 2):
-        left, right = measure_pair(screen, rows, centers, slot)
+        left, right = measure_pair(screen, rows, centers, slot, later)
         least, second = _keep_two(
             least, second, keys_of(left, slot, bits), keys_of(right, slot + 1, bits)
         )

@@ -97,7 +97,7 @@ def _work(
         total += pack_block(screen, matrix, (first, first + count), scratch.buffer)
         n_tiles = forget(bounds, scratch.queues, 0, count)
         packed = from_row(screen, matrix, first)
-        sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first), bounding, True)
+        sweep(packed, matrix, centers, bounds, scratch, (0, n_tiles, first), bounding, False)
         farthest = max(farthest, _copy_out(bounds, (first, count), labels))
     if not np.sqrt(total) < TRUSTED or (is_kind(screen, InPlace) and not farthest < TRUSTED):
         suspect[0] = True

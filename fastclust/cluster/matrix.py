@@ -9,7 +9,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import HEAP, Arena, empty
-from fastclust._runtime.jit import by_kind, inline, subroutine
+from fastclust._runtime.jit import by_kind, inline, is_kind, subroutine
 
 #: Float64 lanes. Fixed, so that exact results are the same on every processor.
 LANES = 8
@@ -115,11 +115,10 @@ def _dense_distance(matrix: Dense, row: int, centers: np.ndarray, slot: int, the
     return total
 
 
-def _dense_squares(matrix: Dense, row: int, centers: np.ndarray, slot: int, in_order: bool) -> Any:
+def _dense_squares(matrix: Dense, row: int, centers: np.ndarray, slot: int, then: int) -> Any:
     d, squares = matrix.n_columns, simd.splat(0.0, LANES)
     for column in range(0, d, LANES):
-        if in_order or column + _AHEAD < d:
-            simd.prefetch(matrix.values, row * d + column + _AHEAD)
+        simd.prefetch(matrix.values, then * d + column)
         x = simd.load_first(matrix.values, row * d + column, d - column, LANES)
         center = simd.load_first(centers, slot * centers.shape[1] + column, d - column, LANES)
         difference = (simd.convert(x, np.float64) - center) * matrix.scale
@@ -127,9 +126,7 @@ def _dense_squares(matrix: Dense, row: int, centers: np.ndarray, slot: int, in_o
     return squares
 
 
-def _sparse_squares(
-    matrix: Sparse, row: int, centers: np.ndarray, slot: int, _in_order: bool
-) -> Any:
+def _sparse_squares(matrix: Sparse, row: int, centers: np.ndarray, slot: int, _then: int) -> Any:
     return simd.splat(distance(matrix, row, centers, slot, row) / LANES, LANES)
 
 
@@ -191,8 +188,7 @@ prefetch_row = by_kind({Dense: _prefetch_dense, Sparse: _prefetch_sparse})
 #: ``distance(matrix, row, centers, slot, then)``: the scaled squared distance from a row to a
 #: centre. A dense row `then` is fetched meanwhile, since `prefetch_row` only starts a long one.
 distance = by_kind({Dense: _dense_distance, Sparse: _sparse_distance})
-#: The same in `LANES` parts, which are quicker to sum over many rows. Its last argument says if
-#: rows are taken in order, so that the next are worth fetching.
+#: The same in `LANES` parts, which are quicker to sum over many rows.
 distance_in_parts = by_kind({Dense: _dense_squares, Sparse: _sparse_squares})
 #: ``copy_row(matrix, row, centers, slot)`` makes a row a centre.
 copy_row = by_kind({Dense: _copy_dense, Sparse: _copy_sparse})
@@ -205,10 +201,19 @@ def look_ahead(matrix: Matrix) -> int:
 
 
 @inline
-def prefetch_ahead(matrix: Matrix, rows: np.ndarray, at: int, count: int, ahead: int) -> None:
-    """At a place in a list of `count` rows, start fetching those up to `ahead` further on."""
-    for i in range(at + ahead if at else 0, min(at + ahead + 1, count)):
+def row_ahead(matrix: Matrix, rows: np.ndarray, at: int, count: int, ahead: int) -> int:
+    """At a place in a list of `count` rows, the one to fetch while working there.
+
+    The first few rows, and sparse ones, are asked for here.
+    """
+    later = simd.load_each(rows, min(at + ahead, count - 1), 1)[0]
+    for i in range(0 if at else min(ahead, count)):
         prefetch_row(matrix, rows[i])
+    if is_kind(matrix, Sparse):
+        prefetch_row(matrix, later)
+    else:
+        simd.prefetch(matrix.values, (later + 1) * matrix.n_columns - 1)
+    return later
 
 
 @inline

@@ -32,7 +32,7 @@ def sole_farthest(rows: Rows, exact: np.ndarray, bounds: Bounds, squares: np.nda
     farthest, most, reach = -1, -1.0, 0.0
     for row in range(squares.size):
         if bounds.upper[row] >= reach:
-            parts = distance_in_parts(rows.matrix, row, exact, bounds.slots[row], False)
+            parts = distance_in_parts(rows.matrix, row, exact, bounds.slots[row], row)
             square = simd.total(parts)
             if square >= most:
                 farthest, most, squares[row] = row if square > most else -1, square, square

@@ -17,7 +17,7 @@ from fastclust._runtime.mailbox import run_stage
 from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import Seat, claims, must_stop, stage_of
 from fastclust.cluster.margins import HUGE, margins_for, well_apart
-from fastclust.cluster.matrix import copy_row, distance_in_parts, look_ahead, prefetch_ahead
+from fastclust.cluster.matrix import copy_row, distance_in_parts, look_ahead, row_ahead
 from fastclust.cluster.rules import trial_count
 from fastclust.cluster.sampling import BLOCK, Urn, draw, recount, total_odds
 from fastclust.cluster.screens import (
@@ -207,9 +207,9 @@ def _take(rows: Rows, trials: Trials, chunk: int, winner: int, step: int) -> Non
         count += simd.count_bits(taken)
     ahead = look_ahead(rows.matrix)
     for i in range(count):
-        prefetch_ahead(rows.matrix, queues[chunk, 0], i, count, ahead)
+        then = row_ahead(rows.matrix, queues[chunk, 0], i, count, ahead)
         row = queues[chunk, 0, i]
-        parts = distance_in_parts(rows.matrix, row, trials.candidates.exact, winner, False)
+        parts = distance_in_parts(rows.matrix, row, trials.candidates.exact, winner, then)
         square = simd.total(parts) * (unit * unit)
         if square < urn.odds[row] or step == 0:
             urn.odds[row], trials.owners[row] = min(square, HUGE), step

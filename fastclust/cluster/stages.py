@@ -8,7 +8,7 @@ from fastclust._runtime.simd import WIDTH
 from fastclust._runtime.team import claims, size_of, stage_of, ticks
 from fastclust.cluster.backlog import work_off
 from fastclust.cluster.bounds import Bounds, forget, loosen, note_drifts
-from fastclust.cluster.matrix import LANES, distance_in_parts, weight_of
+from fastclust.cluster.matrix import LANES, distance_in_parts, look_ahead, weight_of
 from fastclust.cluster.moving import drift_of, move_center, round_center
 from fastclust.cluster.screens import Centers, place
 from fastclust.cluster.sketch import Sketch, sketch_panel
@@ -175,9 +175,9 @@ def _record(centers: Centers, batch: Batch, restart: int, slot: int) -> None:
 def _sum_distances(
     rows: Rows, exact: np.ndarray, slots: np.ndarray, start: int, stop: int
 ) -> float:
-    total = simd.splat(0.0, LANES)
+    total, ahead = simd.splat(0.0, LANES), look_ahead(rows.matrix)
     for row in range(start, stop):
-        parts = distance_in_parts(rows.matrix, row, exact, slots[row], True)
+        parts = distance_in_parts(rows.matrix, row, exact, slots[row], row + ahead)
         total += parts * weight_of(rows.weights, row)
     return simd.total(total)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastclust._runtime import simd
 from fastclust._runtime.arena import HEAP, Arena, aligned_empty, empty, zeros
-from fastclust._runtime.jit import by_kind, inline, is_kind, shared, subroutine
+from fastclust._runtime.jit import by_kind, inline, shared, subroutine
 from fastclust._runtime.simd import NATIVE
 from fastclust.cluster.matrix import (
     LANES,
@@ -23,7 +23,7 @@ from fastclust.cluster.matrix import (
     add_carefully,
     look_ahead,
     padded_width,
-    prefetch_ahead,
+    row_ahead,
     weight_of,
 )
 from fastclust.cluster.packing import Survey
@@ -192,9 +192,7 @@ def move_rows(
     """`moves` lists rows, the slots that they join, and those that they leave. One may be -1."""
     ahead = look_ahead(matrix)
     for i in range(count):
-        later = (np.int64(moves[0, min(i + ahead, count - 1)]),)
-        if i == 0 or is_kind(matrix, Sparse):
-            prefetch_ahead(matrix, moves[0], i, count, ahead)
+        later = (row_ahead(matrix, moves[0], i, count, ahead),)
         row, joined, left = moves[0, i], moves[1, i], moves[2, i]
         weight = weight_of(weights, row)
         n_rows = int(weight > 0)

@@ -101,7 +101,7 @@ def screen_queues(
             if fetched < block:  # After that, most of the block is in the cache.
                 for part in range(at, at + step, ROWS):
                     prefetch_points(screen, queues.rows, part, end)
-            queued = queues.rows, at, end * (fetched < block)
+            queued = queues.rows, at, end if cold and fetched < block else 0
             note_two_nearest(screen, queued, centers, (low, high, group_bits), scratch)
         measured, fetched = measured + (end - first) * (high - low), fetched + end - first
     return measured
@@ -271,7 +271,7 @@ def sweep(
     """Update the slots of a `block`: (start, tiles queued, what to add to get the matrix's row).
 
     Without `bounding`, which needs one group and forgotten bounds, they may stay as they are.
-    The rows are `cold` unless they were just read. Returns how many distances were measured.
+    The rows are `cold` if they need fetching. Returns how many distances were measured.
     """
     start, n_tiles, _ = block
     measured = screen_queues(screen, centers, scratch, bounds.group_bits, start, cold)

@@ -209,14 +209,8 @@ def _prefetch_short(screen: Integer, queue: np.ndarray, at: int, end: int) -> No
         fetch_whole(screen.points, queue, at, end)
 
 
-def _prefetch_out_of_sequence(screen: InPlace, queue: np.ndarray, at: int, end: int) -> None:
-    ahead = at + 2 * ROWS
-    if ahead + ROWS <= end and not in_place.in_sequence(simd.load_each(queue, ahead, ROWS)):
-        fetch_whole(screen.points, queue, at, end)
-
-
 #: ``prefetch_points(screen, queue, at, end)``, for the rows that `measure` will not fetch itself.
 prefetch_points = by_kind(
     dict.fromkeys(_MODULES, _prefetch_all)
-    | {Integer: _prefetch_short, InPlace: _prefetch_out_of_sequence}
+    | {Integer: _prefetch_short, InPlace: lambda _screen, _queue, _at, _end: None}
 )

@@ -21,8 +21,8 @@ Later = tuple[np.ndarray, int]
 
 @inline
 def later_rows(queue: np.ndarray, at: int, end: int) -> Later:
-    """Those after the next, if they lie before `end`."""
-    return queue, at + 2 * ROWS if at + 2 * ROWS < end else 0
+    """Those after the next, if they lie before `end`. A constant `end` of 0 leaves no code."""
+    return queue, at + 2 * ROWS if end and at + 2 * ROWS < end else 0
 
 
 @inline

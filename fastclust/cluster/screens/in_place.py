@@ -13,6 +13,7 @@ from fastclust._runtime.arena import Arena
 from fastclust._runtime.jit import inline
 from fastclust._runtime.simd import WIDTH
 from fastclust.cluster.matrix import Dense
+from fastclust.cluster.screens.fetching import Later
 from fastclust.cluster.screens.frame import (
     MOST,
     ROOM_FOR_TWO,
@@ -60,7 +61,7 @@ def place(screen: InPlace, centers: Centers, slot: int, _buffer: Any) -> None:
 
 
 @inline
-def in_sequence(rows: Any) -> bool:
+def _in_sequence(rows: Any) -> bool:
     """Whether a queue is so full that the next rows are worth fetching without a look at it."""
     return rows[ROWS - 1] - rows[0] == ROWS - 1
 
@@ -82,28 +83,37 @@ def _add_squares(screen: InPlace, rows: Any, centers: Centers, place: Any, sums:
 
 
 @inline
-def _sum_squares(screen: InPlace, rows: Any, centers: Centers, slot: int, ahead: int) -> Any:
+def _sum_squares(screen: InPlace, rows: Any, centers: Centers, slot: int, fetch: Any) -> Any:
     """For `_TOGETHER` rows and two centres, vectors whose lanes sum to the squares.
 
-    Unless `ahead` is 0, as many rows are fetched from there.
+    As many rows are fetched. `fetch` is where they start if in sequence, or else 0; and a `Later`.
     """
     d, last = screen.points.shape[1], centers.panels.shape[1] - WIDTH
-    if ahead:
-        simd.prefetch(screen.points, ahead + last * _TOGETHER, (d - last) * _TOGETHER)
-    zero = simd.splat(np.float32(0), _LANES_TOGETHER)
+    (ahead, queue, later), zero = fetch, simd.splat(np.float32(0), _LANES_TOGETHER)
     sums = _add_squares(screen, rows, centers, (slot, last, d - last), (zero, zero))
+    if later:
+        upcoming = simd.load_each(queue, later, _TOGETHER)
+        simd.prefetch_rows(screen.points, upcoming, d - 1)
+        for column in range(0, last, WIDTH):
+            simd.prefetch_rows(screen.points, upcoming, column)
+            sums = _add_squares(screen, rows, centers, (slot, column, WIDTH), sums)
+        return sums
     for column in range(0, last, WIDTH):
         if ahead:
             simd.prefetch(screen.points, ahead + column * _TOGETHER, _LANES_TOGETHER)
         sums = _add_squares(screen, rows, centers, (slot, column, WIDTH), sums)
+    if ahead:
+        simd.prefetch(screen.points, ahead + last * _TOGETHER, _LANES_TOGETHER)
     return sums
 
 
 @inline
-def _sum_in_halves(screen: InPlace, rows: Any, centers: Centers, slot: int, ahead: int) -> Any:
-    early = _sum_squares(screen, rows[:_TOGETHER], centers, slot, ahead)
+def _sum_in_halves(screen: InPlace, rows: Any, centers: Centers, slot: int, fetch: Any) -> Any:
+    ahead, queue, later = fetch
+    early = _sum_squares(screen, rows[:_TOGETHER], centers, slot, fetch)
     ahead += _TOGETHER * screen.points.shape[1] if ahead else 0
-    late = _sum_squares(screen, rows[_TOGETHER:], centers, slot, ahead)
+    fetch = ahead, queue, later + _TOGETHER if later else 0
+    late = _sum_squares(screen, rows[_TOGETHER:], centers, slot, fetch)
     return simd.chain(early[0], late[0]), simd.chain(early[1], late[1])
 
 
@@ -123,25 +133,28 @@ def _sum_for_one(screen: InPlace, rows: Any, centers: Centers, slot: int) -> Any
 
 
 @inline
-def measure_pair(screen: InPlace, rows: Any, centers: Centers, slot: int) -> tuple[Any, Any]:
+def measure_pair(
+    screen: InPlace, rows: Any, centers: Centers, slot: int, later: Later
+) -> tuple[Any, Any]:
     """The squares of `ROWS` rows to the centre in an even slot, and to the next, if any."""
     if 0 < slot == len(centers.exact) - 1:  # The first pair also fetches rows.
         squares = simd.total_of_each(_sum_for_one(screen, rows, centers, slot))
         return simd.minimum(squares, MOST), simd.splat(np.float32(np.inf), ROWS)
-    fetch = slot == 0 and in_sequence(rows)
-    ahead = (rows[ROWS - 1] + 1) * screen.points.shape[1] + _AHEAD if fetch else 0
-    left, right = _sum_all(screen, rows, centers, slot, ahead)
+    straight = slot == 0 and _in_sequence(rows)
+    ahead = (rows[ROWS - 1] + 1) * screen.points.shape[1] + _AHEAD if straight else 0
+    fetch = ahead, later[0], 0 if slot or straight else later[1]
+    left, right = _sum_all(screen, rows, centers, slot, fetch)
     for_left, for_right = simd.totals_of_each(left, right)
     padding = simd.load(centers.norms, slot + 1, 1)[0]  # zero, or infinite
     return simd.minimum(for_left, MOST), simd.minimum(for_right, MOST) + padding
 
 
 def measure(
-    screen: InPlace, rows: Any, centers: Centers, panel: int, buffer: Any, _later: Any
+    screen: InPlace, rows: Any, centers: Centers, panel: int, buffer: Any, later: Later
 ) -> Any:
     squares, first = simd.splat(np.float32(np.inf), STACK), panel * WIDTH
     for lane in range(0, min(WIDTH, centers.exact.shape[0] - first), 2):
-        left, right = measure_pair(screen, rows, centers, first + lane)
+        left, right = measure_pair(screen, rows, centers, first + lane, later)
         simd.store(buffer, 0, left)
         simd.store(buffer, ROWS, right)
         for side in range(2):
