@@ -25,7 +25,7 @@ class Trails(NamedTuple):
     """Both are empty if trails are not kept."""
 
     places: np.ndarray  # (clusters, vectors, AGES + 1, WIDTH): in the frame, the latest first
-    spans: np.ndarray  # (panels, 2, AGES): the farthest of each, as of the last move and this one
+    spans: np.ndarray  # (panels, 2, AGES): each one's longest way, before the last move and after
 
 
 @inline
@@ -41,15 +41,12 @@ def _step(trails: Trails, frame: Frame, centers: Centers, slot: int, buffer: np.
     """Add a centre's place to its trail. Returns upper bounds on its distances from the others."""
     d, n_vectors = frame.n_columns, trails.places.shape[1]
     span = slot * centers.exact.shape[1], d
-    size = np.sqrt(
-        simd.total(reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0, WIDTH))
-    )
+    parts = reframe(centers.exact, span, frame.offset, frame.scale, buffer, 0, WIDTH)
+    size = np.sqrt(simd.total(parts))
     squares = simd.splat(np.float32(0), _ALL_AGES)
     for vector in range(n_vectors):
-        at, place = (
-            (slot * n_vectors + vector) * (_ALL_AGES + WIDTH),
-            simd.load(buffer, vector * WIDTH),
-        )
+        at = (slot * n_vectors + vector) * (_ALL_AGES + WIDTH)
+        place = simd.load(buffer, vector * WIDTH)
         earlier = simd.load(trails.places, at, _ALL_AGES)
         squares = simd.add_squared_gap(earlier, place, squares)
         simd.store(trails.places, at, place)
@@ -67,9 +64,8 @@ def extend(trails: Trails, frame: Frame, centers: Centers, moved: Any, buffer: n
     for slot in range(panel * WIDTH, min((panel + 1) * WIDTH, len(centers.exact))):
         farthest = simd.maximum(farthest, _step(trails, frame, centers, slot, buffer))
     at = 2 * AGES * panel
-    before = simd.select(
-        simd.lane_numbers(AGES) > 0, simd.load(trails.spans, at + AGES - 1, AGES), 0
-    )
+    one_older = simd.load(trails.spans, at + AGES - 1, AGES)
+    before = simd.select(simd.lane_numbers(AGES) > 0, one_older, 0)
     now = simd.maximum(simd.minimum(farthest, (before + drift) * GROW), before)
     simd.store(trails.spans, at, before)
     simd.store(trails.spans, at + AGES, now)
