@@ -126,9 +126,10 @@ def _assign_rows(
         whole = rows.screen, centers, sketched
         n_left = thin_out(rows.sketch, whole, bounds, scratch, (start, n_tiles))
         tight = is_kind(rows.sketch, Sketch) or (bounds.tightened and not first)
+        measured = 0
         if tight:
-            n_left = tighten(rows.screen, centers, bounds, scratch, n_left)
-        measured = sweep(
+            n_left, measured = tighten(rows.screen, centers, bounds, scratch, n_left)
+        measured += sweep(
             rows.screen, rows.matrix, centers, bounds, scratch, (start, n_left, 0), True, not tight
         )
         swept = ticks()

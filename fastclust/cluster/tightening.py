@@ -43,7 +43,7 @@ def _list_doubts(bounds: Bounds, scratch: Scratch, n_tiles: int) -> int:
 @subroutine
 def _tighten(
     screen: Integer, centers: Centers, bounds: Bounds, scratch: Scratch, n_tiles: int
-) -> int:
+) -> tuple[int, int]:
     queues, bits, largest = scratch.queues, bounds.group_bits, largest_size(centers)
     listed = scratch.firsts, scratch.seconds, _list_doubts(bounds, scratch, n_tiles)
     multiply_own(screen, centers, listed, scratch.buffer.view(np.int32))
@@ -58,13 +58,16 @@ def _tighten(
         swap_tiles(queues, tile, n_left)
         keys = keys_of(squares, simd.load(bounds.slots, row), bits)
         n_left += enqueue(bounds, queues, (n_left, row), lanes, keys)
-    return n_left
+    return n_left, at
 
 
-def _never(_screen: Any, _centers: Any, _bounds: Any, _scratch: Any, n_tiles: int) -> int:
-    return n_tiles
+def _never(
+    _screen: Any, _centers: Any, _bounds: Any, _scratch: Any, n_tiles: int
+) -> tuple[int, int]:
+    return n_tiles, 0
 
 
 #: ``tighten(screen, centers, bounds, scratch, n_tiles)`` queues the rows in the tiles' `marks`,
-#: if they are still in doubt. Their tiles go to the front. Returns how many those are.
+#: if they are still in doubt. Their tiles go to the front. Returns how many those are, and
+#: the number of distances measured.
 tighten = by_kind({Integer: _tighten} | dict.fromkeys((Direct, InPlace, Scattered), _never))
