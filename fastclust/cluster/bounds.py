@@ -3,6 +3,8 @@
 Centres lie in groups of whole panels. Each row keeps an upper bound on its distance to its own
 centre, and for each group a lower bound on its distance to the others there (Ding et al.'s
 Yinyang; with one group, Hamerly's method). Rows are handled in tiles of `WIDTH`.
+
+A bound's age is the sweeps since it was set, so every new one must go through `set_lower`.
 """
 
 from typing import Any, NamedTuple
@@ -26,7 +28,7 @@ _PADDING = 16  # keeps the counters of different threads apart
 class Bounds(NamedTuple):
     slots: np.ndarray  # each row's centre
     upper: np.ndarray
-    lower: np.ndarray  # (tiles, groups, WIDTH); with trails, the lowest bits count sweeps since
+    lower: np.ndarray  # (tiles, groups, WIDTH); with trails, the lowest bits are each one's age
     drifts: np.ndarray  # how far each slot's centre moved since the last sweep
     group_bits: int  # a group has 2**group_bits slots
     tightened: bool  # as in `Plan`

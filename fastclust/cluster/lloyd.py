@@ -83,12 +83,12 @@ def lloyd(
             run_stage(mailbox, (ASSIGN, int(iteration == 0), int(summing)))
             if summing and update.backlog.lengths.size:
                 run_stage(mailbox, (ADD, 0, 0))
+        if cancelled(member.team):
+            return
         if last and not (batch.pause and batch.max_iter == 0):
             batch.inertia[restart], batch.n_iter[restart] = _finish(mailbox, rows, state), iteration
             run_stage(mailbox, (RECORD, restart, 0))
             restart, iteration = restart + 1, 0
-        elif cancelled(member.team):
-            return
         elif batch.pause or count_empty(update.sums):
             member.tally[RESTART], member.tally[ITERATION] = restart, iteration + 1
             return

@@ -1,6 +1,6 @@
 """Giving each row of a block its nearest centre, exactly, with as few distances as possible.
 
-1. The caller loosens or forgets the bounds, which queues each row for the groups in reach.
+1. The caller loosens, tightens or forgets the bounds, and so queues rows for the groups in reach.
 2. Screen each group's queue, keeping every row's two least `keys`.
 3. Decide each row's winner, and renew its bounds.
 4. Settle in float64 the rows whose winner has a rival within the screen's margin.
