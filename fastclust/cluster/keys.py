@@ -40,10 +40,14 @@ NO_KEY = 0x7F800000  # infinity
 
 
 @inline
+def _with_places(squares: Any, places: Any, group_bits: int) -> Any:
+    return (simd.reinterpret(squares, np.int32) & -(1 << group_bits)) | places
+
+
+@inline
 def keys_of(squares: Any, slots: Any, group_bits: int) -> Any:
     """Squares, each with its slot's place in the group."""
-    place = (1 << group_bits) - 1
-    return (simd.reinterpret(squares, np.int32) & ~place) | (slots & place)
+    return _with_places(squares, slots & ((1 << group_bits) - 1), group_bits)
 
 
 @inline
@@ -118,12 +122,10 @@ def _by_pairs(screen: InPlace, queued: Any, centers: Centers, group: Any, _buffe
 @inline
 def _keep_of_pair(keys: Any, squares: Any, centers: Centers, slot: int, bits: int) -> Any:
     """Each row's least and second least key, after its squares to two centres."""
-    place = (1 << bits) - 1
-    left = simd.reinterpret(squares[0], np.int32) & ~place | in_lanes(
-        centers.counting, slot & place
-    )
-    right = simd.reinterpret(squares[1], np.int32) & ~place
-    return _keep_two(keys[0], keys[1], left, right | in_lanes(centers.counting, (slot & place) + 1))
+    place = slot & ((1 << bits) - 1)
+    left = _with_places(squares[0], in_lanes(centers.counting, place), bits)
+    right = _with_places(squares[1], in_lanes(centers.counting, place + 1), bits)
+    return _keep_two(keys[0], keys[1], left, right)
 
 
 @inline
